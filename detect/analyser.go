@@ -155,7 +155,8 @@ func (u *update) Judge(call *llm.Call) revise.Outcome {
 		return revise.Settled // The call was retired or replaced while it waited.
 	}
 	u.analyser.unwatch(n)
-	old, turn := n.turn, u.analyser.judge(n)
+	old, turn := n.turn, new(Turn)
+	u.analyser.judge(n, turn)
 	if old != nil && sameTurn(old, turn) {
 		return revise.Settled
 	}

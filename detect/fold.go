@@ -45,8 +45,9 @@ func (s *Share) Sums(turn *Turn) Finding {
 	return sums
 }
 
-// Add adds a turn's share. A database that has summed many shares calls the four steps apart.
-func (f *Fold) Add(turn *Turn, share *Share) {
+// Add adds a turn's share, and reports whether the turn has become the example. A database that has summed
+// many shares calls the four steps apart.
+func (f *Fold) Add(turn *Turn, share *Share) (kept bool) {
 	sums := share.Sums(turn)
 	f.AddSums(&sums)
 	f.AddConversation(turn.Conversation)
@@ -56,6 +57,7 @@ func (f *Fold) Add(turn *Turn, share *Share) {
 		First: call.Start, Last: call.Start, Turns: 1, Losses: int(min(share.LostTokens, 1)), Wasted: share.Wasted,
 	})
 	f.OfferExample(turn, share)
+	return f.finding.Example == turn
 }
 
 // AddSums adds measures, widens the period, and keeps the weaker evidence, unless sums has none.

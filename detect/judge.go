@@ -7,10 +7,10 @@ import (
 	"github.com/cachescope/cachescope/price"
 )
 
-// judge gives a call its verdict, from the calls before it.
-func (a *Analyser) judge(n *node) *Turn {
+// judge overwrites turn with a call's verdict, from the calls before it.
+func (a *Analyser) judge(n *node, turn *Turn) {
 	c, continued := a.predecessor(n)
-	turn := &Turn{Call: n.call, Conversation: conversationOf(n, continued), CachedTokens: n.cachedTokens()}
+	*turn = Turn{Call: n.call, Conversation: conversationOf(n, continued), CachedTokens: n.cachedTokens()}
 	a.price(turn)
 	if c == nil {
 		turn.Lifetime = n.lifetime(nil)
@@ -34,7 +34,6 @@ func (a *Analyser) judge(n *node) *Turn {
 	turn.App = s.app()
 	turn.Estimates = s.estimates()
 	replayCompaction(turn, continued, a.options.Prices)
-	return turn
 }
 
 // decide fills in the verdict, its cause and the loss. MinLoss is as in [Options].

@@ -15,6 +15,9 @@ type node struct {
 	turn *Turn
 	// watched lists the index keys that were looked up to judge the call.
 	watched []llm.Hash
+	// indexed counts the keys under which a Sequence has the node. For recycled, see [Sequence.Recycle].
+	indexed  int32
+	recycled bool
 }
 
 func newNode(call *llm.Call) *node { return &node{call: call, cache: provider.CacheOf(call)} }

@@ -13,7 +13,7 @@ import (
 	"github.com/cachescope/cachescope/llm"
 )
 
-func TestLettingConversationsGoChangesNoVerdict(t *testing.T) {
+func TestLettingConversationsAndTurnsGoChangesNoVerdict(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		calls, reader := read(t, traffic(t, true).Log())
 		if rapid.Bool().Draw(t, "counters only") {
@@ -32,6 +32,10 @@ func TestLettingConversationsGoChangesNoVerdict(t *testing.T) {
 			turn, previous := sequence.Next(call)
 			if (previous == nil) != (turn.Previous == nil) || (previous != nil && previous.Call != turn.Previous) {
 				t.Fatalf("%s follows %v, and came with the turn %v", call.Key, turn.Previous, previous)
+			}
+			if rapid.Bool().Draw(t, "recycled") {
+				turn = new(*turn)
+				sequence.Recycle()
 			}
 			got = append(got, turn)
 		}
@@ -69,6 +73,24 @@ func TestAnEndedConversationIsFreed(t *testing.T) {
 		t.Errorf("held the ended conversation: %t; held the open one: %t", ended != nil, open != nil)
 	}
 	runtime.KeepAlive(sequence)
+}
+
+func TestARecycledTurnServesAgainOnceNoCallCanFollowIt(t *testing.T) {
+	calls := []*llm.Call{
+		countedCall("a1", "a", 0), countedCall("b1", "b", 1), countedCall("a2", "a", 2), countedCall("b2", "b", 3),
+	}
+	sequence := detect.NewSequence(detect.Options{}, 0)
+	sequence.Expect(forecastOf(calls))
+	a1, _ := sequence.Next(calls[0])
+	sequence.Recycle()
+	var reused []bool
+	for _, call := range calls[1:] {
+		turn, _ := sequence.Next(call)
+		reused = append(reused, turn == a1)
+	}
+	if want := []bool{false, false, true}; !slices.Equal(reused, want) {
+		t.Errorf("the later turns took the first one's memory: %v, want %v", reused, want)
+	}
 }
 
 func TestAPredecessorBeyondTheLimitMustBeRecalled(t *testing.T) {

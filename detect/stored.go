@@ -35,7 +35,9 @@ func Judge(call *llm.Call, options Options, earlier func(key llm.Hash) *Turn) *T
 		}
 		return nodes[turn]
 	}
-	return a.judge(newNode(call))
+	turn := new(Turn)
+	a.judge(newNode(call), turn)
+	return turn
 }
 
 // idleAnalysers serve [Judge]. An Analyser is larger than the turn that it makes, and its turns share their rates.

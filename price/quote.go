@@ -28,6 +28,15 @@ func (m Margin) Plus(n Margin) Margin {
 // Bounded reports whether Above is the most that the bill can exceed the price by.
 func (m Margin) Bounded() bool { return !m.Doubts.Has(UnlistedTier | UnlistedSearch | UncountedOutput) }
 
+// Range returns the least and the most that the bill for a cost can be. High is nil where nothing bounds
+// it, as when some of the usage has no price and so is not in the cost.
+func (m Margin) Range(cost llm.USD, allPriced bool) (low llm.USD, high *llm.USD) {
+	if !allPriced || !m.Bounded() {
+		return cost - m.Below, nil
+	}
+	return cost - m.Below, new(cost + m.Above)
+}
+
 // Doubts is a set of reasons why a price cannot be known. The bits are stored.
 type Doubts uint8
 

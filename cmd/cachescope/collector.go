@@ -24,7 +24,11 @@ func collectAfter(percent int) {
 // The calls of logs are all kept, so a collection while they are read frees little. The first is put off
 // until the program has taken the memory, in bytes, that it would come to need anyway: for a long session,
 // or for a gigabyte of an agent's logs. That saves a tenth of the time.
-const oneSessionBytes, manySessionsBytes = 32 << 20, 152 << 20
+const oneSessionBytes, manySessionsBytes = 32 << 20, 160 << 20
+
+// laterGrowth is the percentage by which the heap grows between later collections. Beside doubling, it
+// saves an eighth of the memory on a large request log for a fortieth more time.
+const laterGrowth = 75
 
 var collecting struct {
 	sync.Mutex
@@ -45,13 +49,14 @@ func collectAt(bytes int64) {
 		return
 	}
 	collecting.putOff = true
-	runtime.AddCleanup(new(*byte), func(percent int) {
+	debug.SetGCPercent(-1)
+	runtime.AddCleanup(new(*byte), func(struct{}) {
 		collecting.Lock()
 		defer collecting.Unlock()
 		collecting.putOff = false
-		debug.SetGCPercent(percent)
+		debug.SetGCPercent(laterGrowth)
 		debug.SetMemoryLimit(math.MaxInt64)
-	}, debug.SetGCPercent(-1))
+	}, struct{}{})
 }
 
 // restWhenIdle stops the garbage collection that Go forces every two minutes, for as long as busy

@@ -46,7 +46,7 @@ type judgedCalls struct {
 }
 
 func (j *judgedCalls) Scan(ctx context.Context, reach Reach, visit func(Step) error) error {
-	return j.judge(ctx, func(step Step) error {
+	return j.judge(ctx, j.newSequence(), func(step Step) error {
 		step.Shown = j.filter.Shows(step.Turn)
 		if !step.Shown && !reach.Includes(j.filter, step.Turn) {
 			return nil
@@ -56,20 +56,32 @@ func (j *judgedCalls) Scan(ctx context.Context, reach Reach, visit func(Step) er
 }
 
 func (j *judgedCalls) Sum(ctx context.Context, options tally.Options) (*tally.Tally, error) {
-	return SumByScanning(ctx, j, options)
+	sums, sequence := tally.New(options), j.newSequence()
+	err := j.judge(ctx, sequence, func(step Step) error {
+		kept := j.filter.Shows(step.Turn) && sums.AddNext(step.Turn)
+		if !kept {
+			sequence.Recycle()
+		}
+		return nil
+	})
+	return sums, err
 }
 
 func (j *judgedCalls) Search(ctx context.Context, _ string, visit func(*detect.Turn)) error {
-	return j.judge(ctx, func(step Step) error {
+	return j.judge(ctx, j.newSequence(), func(step Step) error {
 		visit(step.Turn)
 		return nil
 	})
 }
 
-// judge visits every turn.
-func (j *judgedCalls) judge(ctx context.Context, visit func(Step) error) error {
+func (j *judgedCalls) newSequence() *detect.Sequence {
 	sequence := detect.NewSequence(j.options, 0)
 	sequence.Expect(j.forecast)
+	return sequence
+}
+
+// judge visits every turn of a new sequence.
+func (j *judgedCalls) judge(ctx context.Context, sequence *detect.Sequence, visit func(Step) error) error {
 	for call := range j.calls {
 		if ctx.Err() != nil {
 			return ctx.Err()

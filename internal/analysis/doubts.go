@@ -43,11 +43,7 @@ func RangeNote(cost llm.USD, margin price.Margin, allPriced bool) []string {
 	if margin.Doubts == 0 {
 		return nil
 	}
-	var high *llm.USD
-	if allPriced && margin.Bounded() {
-		high = new(cost + margin.Above)
-	}
-	between := human.Between(cost-margin.Below, high)
+	between := human.Between(margin.Range(cost, allPriced))
 	if between == "" {
 		return nil
 	}

@@ -103,13 +103,14 @@ func (t *Tally) Add(turn *detect.Turn) { t.AddStored(turn, replay.LifetimeShare(
 const condenseEvery = 100_000
 
 // AddNext is Add for turns that come in order of time, as a scan's shown ones do. The tally then does
-// not grow with the minutes that they span.
-func (t *Tally) AddNext(turn *detect.Turn) {
-	t.Add(turn)
+// not grow with the minutes that they span. It reports whether it keeps the turn as an example.
+func (t *Tally) AddNext(turn *detect.Turn) (kept bool) {
+	kept = t.add(turn, replay.LifetimeShare(turn))
 	if t.Totals.Requests%condenseEvery == 0 {
 		// A finding that does not hold yet may come to, and then needs its cuts.
 		t.Clean.Condense(1, t.cutsOf(func(*finding) bool { return true }))
 	}
+	return kept
 }
 
 // AddWithoutFindings is a quicker Add, for a tally whose findings will not be asked for.
@@ -119,18 +120,21 @@ func (t *Tally) AddWithoutFindings(turn *detect.Turn) {
 }
 
 // AddStored adds a turn with the lifetime sums that were stored beside it: see [Of].
-func (t *Tally) AddStored(turn *detect.Turn, lifetime replay.LifetimeSums) {
+func (t *Tally) AddStored(turn *detect.Turn, lifetime replay.LifetimeSums) { t.add(turn, lifetime) }
+
+func (t *Tally) add(turn *detect.Turn, lifetime replay.LifetimeSums) (kept bool) {
 	key, totals := KeyOf(turn), Of(turn, lifetime)
 	t.AddSum(&key, &totals)
 	t.Workloads.Add(&key, &totals)
 	t.Clean.Add(turn.Workload(), turn.Call.Start, totals.Clean)
 	for share := range turn.Shares() {
 		f := t.finding(share.Incident)
-		f.Add(turn, &share)
+		kept = f.Add(turn, &share) || kept
 		if t.options.Series {
 			f.series.add(turn.Call.Start, Amounts{Cost: share.Wasted, Wasted: share.Wasted})
 		}
 	}
+	return kept
 }
 
 // AddSum adds the totals of turns that have one key to everything but the findings. A series puts

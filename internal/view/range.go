@@ -17,10 +17,11 @@ type costRange struct {
 
 // newCostRange is told whether any of the cost is known, and whether all of it has a price.
 func newCostRange(cost llm.USD, margin price.Margin, known, whole bool) costRange {
-	return costRange{
-		Low:  orNull(cost-margin.Below, known),
-		High: orNull(cost+margin.Above, known && whole && margin.Bounded()),
+	if !known {
+		return costRange{}
 	}
+	low, high := margin.Range(cost, whole)
+	return costRange{Low: &low, High: high}
 }
 
 // remark returns the range in words, or "" if it would only repeat the cost.

@@ -10,6 +10,9 @@ import (
 // addIterations applies Anthropic's list of passes. The top-level counts sum the "message" passes,
 // and leave out compaction and advisors.
 func (b *Bill) addIterations(iterations rawjson.Value) error {
+	if iterations == nil {
+		return nil
+	}
 	var own []llm.Usage
 	var attempts []Aside
 	var compaction llm.Usage

@@ -38,8 +38,12 @@ func containsFolded(key []byte, words ...string) bool {
 }
 
 func (f *usageFields) gather(usage rawjson.Value) {
-	s := rawjson.Scan(usage)
-	f.scan(&s)
+	if kind := usage.Kind(); kind != rawjson.Object && kind != rawjson.Null {
+		f.err = fmt.Errorf("usage: got %s, want an object", kind)
+	}
+	for key, value := range usage.Members {
+		f.gatherMember(key, value)
+	}
 }
 
 func (f *usageFields) gatherMember(key []byte, value rawjson.Value) {
@@ -189,8 +193,9 @@ func (f *usageFields) gatherCache(name, key []byte, value rawjson.Value) {
 }
 
 func (f *usageFields) gatherDetails(details rawjson.Value) {
-	s := rawjson.Scan(details)
-	f.scanDetails(&s)
+	for key, value := range details.Members {
+		f.gatherDetail(key, value)
+	}
 }
 
 // gatherListedDetails adds up the reads in a list with an entry a request, as the OpenAI Agents SDK keeps it.

@@ -34,9 +34,10 @@ func isAttachment(path string) bool {
 }
 
 func match(record rawjson.Value) bool {
-	var l line
-	s := rawjson.Scan(record)
-	if l.scan(&s); l.isForeign() {
+	l := newLine(false)
+	defer l.release()
+	l.scan(new(rawjson.Scan(record)))
+	if l.isForeign() {
 		return false
 	}
 	speaks := (l.kind.Is("assistant") || l.kind.Is("user")) && l.message.Kind() == rawjson.Object

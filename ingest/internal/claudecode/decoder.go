@@ -20,7 +20,7 @@ import (
 
 type decoder struct {
 	env      *format.Env
-	line     line
+	line     *line
 	threads  map[string]*thread // by agent; the main thread has ""
 	ancestry *ancestry
 	requests requestLog
@@ -68,14 +68,15 @@ type toolName struct {
 }
 
 func newDecoder(env *format.Env) *decoder {
-	d := &decoder{env: env, threads: map[string]*thread{}, ancestry: spareAncestries.Get().(*ancestry)}
-	d.line.keepsAll = env.Content
+	d := &decoder{
+		env: env, line: newLine(env.Content), threads: map[string]*thread{}, ancestry: spareAncestries.Get().(*ancestry),
+	}
 	d.deliver = func(call *llm.Call, _ bool) { env.Call(call) }
 	return d
 }
 
 func (d *decoder) Decode(s *rawjson.Scanner) error {
-	record, l := rawjson.Value(s.Rest()), &d.line
+	record, l := rawjson.Value(s.Rest()), d.line
 	if l.scan(s); s.Err() != nil {
 		return s.Err()
 	}
@@ -148,6 +149,9 @@ func (d *decoder) parent(l *line) ancestor {
 	default:
 		agent = l.uuid.Bytes() // Early versions gave a subagent no id, so its first line names it.
 	}
+	if known && parent.thread.agent == string(agent) {
+		return parent
+	}
 	t := d.thread(string(agent))
 	if !known {
 		parent.messageID = t.messageID
@@ -179,11 +183,12 @@ func (d *decoder) response(t *thread, l *line, parentID string, record rawjson.V
 		return fmt.Errorf("timestamp: %w", err)
 	}
 	continues := t.call != nil && l.messageID.Is(t.messageID)
-	bill := t.bill
+	bill := &t.bill
 	if !continues || !bytes.Equal(l.usage, t.usage) {
-		if bill, err = l.bill(); err != nil {
-			return fmt.Errorf("message.%w", err)
+		if l.billErr != nil {
+			return fmt.Errorf("message.%w", l.billErr)
 		}
+		bill = l.bill
 		if bill.Usage.Prompt()+bill.Usage.Output == 0 {
 			return nil
 		}
@@ -198,21 +203,21 @@ func (d *decoder) response(t *thread, l *line, parentID string, record rawjson.V
 			d.placeholders++
 		}
 		d.begin(t, l, parentID, written, record)
-		t.bill, t.emitted, t.finished, d.silence.Counted = bill, false, false, true
+		t.bill.Usage.Output, t.emitted, t.finished, d.silence.Counted = 0, false, false, true
 		t.fallbacks = nil
 	}
 	if l.fallsBack { // The usage that lists the refused attempt may come on a later line.
 		t.fallbacks = append(t.fallbacks, bytes.Clone(l.message))
 	}
-	for _, message := range t.fallbacks {
-		bill.AddRefusals(message)
+	if bill.Usage.Output >= t.bill.Usage.Output {
+		t.bill = *bill
+		for _, message := range t.fallbacks {
+			t.bill.AddRefusals(message)
+		}
+		t.bill.AddRefusals(l.message)
 	}
-	bill.AddRefusals(l.message)
 	t.finished = t.finished || l.stopReason.Present()
 	t.unstopped = l.stopReason != nil && !t.finished
-	if bill.Usage.Output >= t.bill.Usage.Output {
-		t.bill = bill
-	}
 	t.call.End = written
 	if d.env.Content {
 		t.call.Content = t.content.withAnswer(d.env, t.call.Content, l.allBlocks)
@@ -328,7 +333,8 @@ func (d *decoder) emitAll() {
 // Release implements [format.Releaser].
 func (d *decoder) Release() {
 	d.ancestry.release()
-	d.ancestry = nil
+	d.line.release()
+	d.ancestry, d.line = nil, nil
 }
 
 const placeholderNote = "Some Claude Code transcripts have only a placeholder for many output counts, so their " +

@@ -1,6 +1,9 @@
 package claudecode
 
 import (
+	"sync"
+
+	"github.com/cachescope/cachescope/ingest/internal/api"
 	"github.com/cachescope/cachescope/ingest/internal/prompt"
 	"github.com/cachescope/cachescope/internal/text/rawjson"
 	"github.com/cachescope/cachescope/llm"
@@ -8,6 +11,14 @@ import (
 
 // A line holds the members of a transcript record that are read. They refer to the record's bytes.
 type line struct {
+	members
+	// blocks holds the message's tool calls and results. allBlocks has the others too, if keepsAll is true.
+	blocks, allBlocks []block
+	keepsAll          bool
+	repeats           repeats
+}
+
+type members struct {
 	kind, subtype                 rawjson.Value
 	uuid, parent, logicalParent   rawjson.Value
 	session, agent, sidechain     rawjson.Value
@@ -27,17 +38,29 @@ type line struct {
 	// These come from the record's message.
 	message, messageID, model      rawjson.Value
 	usage, diagnostics, stopReason rawjson.Value
-	blocks                         []block
-	// allBlocks has the others too, if keepsAll is true. text is the content if that is no list.
-	allBlocks []block
-	keepsAll  bool
-	text      rawjson.Value
+	// bill is what usage says, unless there is an error.
+	bill    *api.Bill
+	billErr error
+	// text is the content if that is no list.
+	text rawjson.Value
 	// events are those of a hook, and said those that the message's texts show if they are the user's.
 	events, said llm.Events
 	// fallsBack is true if a block says that another model took over after a refusal.
 	fallsBack bool
+}
 
-	repeats *repeats
+// spareLines keep their repeats, which hold for any file, so that a short file need not learn them again.
+var spareLines = sync.Pool{New: func() any { return new(line) }}
+
+func newLine(keepsAll bool) *line {
+	l := spareLines.Get().(*line)
+	l.keepsAll = keepsAll
+	return l
+}
+
+func (l *line) release() {
+	*l = line{repeats: l.repeats} // The rest would keep a reader's buffer alive.
+	spareLines.Put(l)
 }
 
 // A block is a part of a message. A tool call has an id and a name, and its result has the id alone.
@@ -49,10 +72,7 @@ type block struct {
 
 // scan reads a record in one pass. Most of its bytes are tool output, which is only stepped over.
 func (l *line) scan(s *rawjson.Scanner) {
-	*l = line{blocks: l.blocks[:0], allBlocks: l.allBlocks[:0], keepsAll: l.keepsAll, repeats: l.repeats}
-	if l.repeats == nil {
-		l.repeats = new(repeats)
-	}
+	l.members, l.blocks, l.allBlocks = members{}, l.blocks[:0], l.allBlocks[:0]
 	for key := range s.Members {
 		switch string(key) {
 		case "userType":
@@ -145,7 +165,7 @@ func (l *line) scanMessage(s *rawjson.Scanner) {
 		case "model":
 			l.model = s.Value()
 		case "usage":
-			l.scanUsage(s)
+			l.usage, l.bill, l.billErr = l.repeats.usage.Read(s)
 		case "stop_reason":
 			l.stopReason = s.Value()
 		case "parts":

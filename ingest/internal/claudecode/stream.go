@@ -72,7 +72,7 @@ func newStream(env *format.Env) format.Decoder {
 }
 
 func (d *stream) Decode(s *rawjson.Scanner) error {
-	record, l := rawjson.Value(s.Rest()), &d.line
+	record, l := rawjson.Value(s.Rest()), d.line
 	start := s.Offset()
 	if l.scan(s); s.Err() != nil {
 		return s.Err()

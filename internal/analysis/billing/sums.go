@@ -143,19 +143,21 @@ func (s *Sums) Total() *llm.USD { return known(s.Cost.Total()+s.Unsplit, s.HasCo
 // CostRange returns the least and the most that the bill can be. Both are nil if none of the cost is
 // known, and high is also nil if a tier or a model has no price.
 func (s *Sums) CostRange() (low, high *llm.USD) {
-	cost := s.Cost.Total() + s.Unsplit
-	bounded := s.HasCost && s.Margin.Bounded() && s.UnpricedTokens == 0
-	return known(cost-s.Margin.Below, s.HasCost), known(cost+s.Margin.Above, bounded)
+	if !s.HasCost {
+		return nil, nil
+	}
+	least, high := s.Margin.Range(*s.Total(), s.UnpricedTokens == 0)
+	return &least, high
 }
 
 // CostRemark says how far the bill may lie from the cost, such as "$34.00 to $50.00", and is empty
-// if the prices are known.
+// if the cost is exact or unknown.
 func (s *Sums) CostRemark() string {
-	cost := s.Cost.Total() + s.Unsplit
-	if !s.Margin.Bounded() {
-		return human.Between(cost-s.Margin.Below, nil)
+	low, high := s.CostRange()
+	if low == nil {
+		return ""
 	}
-	return human.Between(cost-s.Margin.Below, new(cost+s.Margin.Above))
+	return human.Between(*low, high)
 }
 
 // Count returns one of the counts, or nil if no row reported it.

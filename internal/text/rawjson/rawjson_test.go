@@ -103,12 +103,12 @@ func FuzzAgreesWithTheStandardLibrary(f *testing.F) {
 }
 
 // The search for a string's end changes its method after 32 bytes, and near the end of the input. In
-// between it takes 16 bytes at a time, so an escape may lie across two steps.
+// between it takes 64 bytes at a time, so an escape may lie across two steps.
 func TestStringsOfEveryLength(t *testing.T) {
-	for length := range 100 {
+	for length := range 200 {
 		for _, ending := range []string{"", `\"`, `\\`, `\\\"x`, `\\\\`, `\"\"\\`, `\"` + strings.Repeat("x", 20)} {
 			text := `"` + strings.Repeat("x", length) + ending + `"`
-			for _, rest := range []string{"", strings.Repeat(` "y"`, 10)} {
+			for _, rest := range []string{"", strings.Repeat(` "y"`, 20)} {
 				if got, err := rawjson.Parse([]byte(text + rest)); string(got) != text {
 					t.Fatalf("Parse(%s) = %s, %v", text+rest, got, err)
 				}
