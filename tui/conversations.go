@@ -122,7 +122,7 @@ func (v *conversationsView) draw(s *scene, room size) []line {
 			return dollars(plain, g.totals.Cost, g.totals.KnowsCost())
 		}},
 		col{title: "waste", cells: 7, numeric: true, draw: func(g *group, _ int) line {
-			return totalWaste(&g.totals)
+			return totalWaste(g.totals)
 		}},
 		col{title: "expires", cells: expiryCells, numeric: true, draw: func(g *group, cells int) line {
 			return countdown(g, s.now, cells)

@@ -60,7 +60,7 @@ func howToFeed() []line {
 // tooSmall asks for room, and meanwhile gives the headline and the latest miss.
 func tooSmall(s *snapshot, have size) []line {
 	var figures []line
-	for _, f := range headlineFigures(&s.all.totals) {
+	for _, f := range headlineFigures(s.all.totals) {
 		figures = append(figures, join(text(muted, f.label).left(12), f.value))
 	}
 	if len(s.alerts) > 0 {

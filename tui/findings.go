@@ -132,7 +132,7 @@ func (v *findingsView) draw(s *scene, room size) []line {
 }
 
 func noFindings(s *scene, cells int) []line {
-	t := &s.all.totals
+	t := s.all.totals
 	judged := t.Requests - t.UnjudgedRequests
 	lines := []line{text(good, "✓ No miss in "+human.Plural(judged, "request")+".")}
 	if judged == 0 {

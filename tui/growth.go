@@ -59,7 +59,7 @@ func growthPanel(s *scene, name line, turns []*detect.Turn, at int, marked bool,
 
 // growthAround charts the conversation of a turn, or returns nil if there is no room or nothing to compare.
 func growthAround(s *scene, t *detect.Turn, room size) []line {
-	turns := s.lists[scope{conversation: t.Conversation}]
+	turns := s.list(scope{conversation: t.Conversation})
 	if t.Conversation == "" || len(turns) < 2 || room.height < growthFrom {
 		return nil
 	}

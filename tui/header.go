@@ -35,7 +35,7 @@ func (m *model) header(s *scene) []line {
 	}
 	top := []line{apart(tabs, state, m.size.width)}
 
-	figures, boxed := headlineFigures(&s.all.totals), m.size.height >= tallFrom
+	figures, boxed := headlineFigures(s.all.totals), m.size.height >= tallFrom
 	var blocks [][]line
 	room := m.size.width
 	for _, f := range figures {

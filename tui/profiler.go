@@ -108,7 +108,7 @@ func (p *profiler) take(msg profileMsg) {
 
 // takeProfile returns nil if ctx ends first. The turns that are not shown still tell what the others carry.
 func takeProfile(ctx context.Context, of subject, s *snapshot) *takenProfile {
-	shown := s.lists[scope{conversation: of.conversation}]
+	shown := s.list(scope{conversation: of.conversation})
 	taken := &takenProfile{subject: of, requests: len(shown)}
 	collector := profile.NewCollector(profile.Options{By: []string{profile.ByKind}})
 	byKey := map[string]*detect.Turn{}

@@ -126,7 +126,7 @@ func bySpend(a, b *group) int {
 }
 
 func byWaste(a, b *group) int {
-	x, y := &a.totals, &b.totals
+	x, y := a.totals, b.totals
 	return cmp.Or(cmp.Compare(y.Wasted, x.Wasted), cmp.Compare(y.LostTime, x.LostTime), bySpend(a, b))
 }
 

@@ -40,8 +40,9 @@ type snapshot struct {
 
 const (
 	mostAlerts = 40
-	// unsettled is how many of the latest turns are summed afresh each time, since they may yet be revised.
-	unsettled = 1000
+	// unsettled is how many of the latest turns are summed apart from the others, since they may yet be
+	// revised. The last fresh of them mostly are, and are summed anew each time.
+	unsettled, fresh = 1000, 50
 )
 
 // A builder makes snapshots. It remembers the sums of all but the latest turns.
@@ -51,11 +52,14 @@ type builder struct {
 	covered history
 	settled *sums
 	leftOut int
+	// recent sums the selected part of recentTurns, which follow those that are covered.
+	recentTurns []*detect.Turn
+	recent      *sums
 }
 
 func (b *builder) build(h history, q query) *snapshot {
 	b.settle(h, q.selection)
-	latest := sum(q.apply(h.turns[len(b.covered.turns):]))
+	latest := b.sumUnsettled(h.turns[len(b.covered.turns):])
 	s := &snapshot{query: q, known: len(h.turns), leftOut: b.leftOut, sums: b.settled.plus(latest)}
 	s.listed = h.turns
 	for _, archived := range h.archive {
@@ -108,6 +112,18 @@ func (b *builder) settle(h history, chosen selection) {
 	b.covered.turns = h.turns[:end]
 }
 
+// sumUnsettled sums the selected part of the turns that follow the covered ones.
+func (b *builder) sumUnsettled(turns []*detect.Turn) *sums {
+	if b.recent == nil || !slices.Equal(b.recentTurns, first(len(b.recentTurns), turns)) {
+		b.recentTurns, b.recent = nil, sum(nil)
+	}
+	if end := len(turns) - fresh; end-len(b.recentTurns) > fresh {
+		b.recent = b.recent.plus(sum(b.selection.apply(turns[len(b.recentTurns):end])))
+		b.recentTurns = slices.Clone(turns[:end]) // A part of the history would keep all of it alive.
+	}
+	return b.recent.plus(sum(b.selection.apply(turns[len(b.recentTurns):])))
+}
+
 // turnOf returns the listed turn of a call, or nil.
 func (s *snapshot) turnOf(call *llm.Call) *detect.Turn {
 	if call == nil {
@@ -122,7 +138,7 @@ func (s *snapshot) turnOf(call *llm.Call) *detect.Turn {
 // turnsOf returns the turns of a scope in order of time. A finding whose turns have all been
 // archived has its example.
 func (s *snapshot) turnsOf(sc scope) []*detect.Turn {
-	turns := s.lists[sc]
+	turns := s.list(sc)
 	if len(turns) == 0 {
 		for _, in := range s.findings {
 			if in.Incident == sc.incident && results.HasExample(&in.Finding) {

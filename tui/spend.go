@@ -100,7 +100,7 @@ func (v *spendView) draw(s *scene, room size) []line {
 			return dollars(plain, row.totals.Cost, row.totals.KnowsCost())
 		}},
 		col{title: "waste", cells: 9, numeric: true, draw: func(row slice, _ int) line {
-			return totalWaste(&row.totals)
+			return totalWaste(row.totals)
 		}},
 		col{title: "share", cells: 16, grow: 1, from: 120, draw: func(row slice, cells int) line {
 			wasted := meter(bad, row.totals.Wasted, s.all.totals.Cost, cells)

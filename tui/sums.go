@@ -21,24 +21,38 @@ var tallyOptions = tally.Options{
 // once made, and can be added to each other, so that a new turn does not mean summing the old ones again.
 type sums struct {
 	tally *tally.Tally
-	// lists holds each scope's turns in order of time, and lacks those that were archived.
-	lists map[scope][]*detect.Turn
+	// The lists are in order of time, and lack the turns that were archived.
+	turns         []*detect.Turn
+	conversations map[string][]*detect.Turn
+	// parts has the list of each finding and each value of a dimension in parts. Those lists are long,
+	// and only one is shown at a time.
+	parts map[scope][][]*detect.Turn
 }
 
 // sum takes turns in order of time.
 func sum(turns []*detect.Turn) *sums {
-	s := &sums{tally: tally.Sum(turns, tallyOptions), lists: map[scope][]*detect.Turn{{}: turns}}
+	s := &sums{
+		tally: tally.Sum(turns, tallyOptions), turns: turns,
+		conversations: map[string][]*detect.Turn{}, parts: map[scope][][]*detect.Turn{},
+	}
+	list := func(sc scope, turn *detect.Turn) {
+		parts := s.parts[sc]
+		if parts == nil {
+			parts = [][]*detect.Turn{nil}
+			s.parts[sc] = parts
+		}
+		parts[0] = append(parts[0], turn)
+	}
 	for _, turn := range turns {
-		list := func(sc scope) { s.lists[sc] = append(s.lists[sc], turn) }
 		if turn.Conversation != "" {
-			list(scope{conversation: turn.Conversation})
+			s.conversations[turn.Conversation] = append(s.conversations[turn.Conversation], turn)
 		}
 		key := tally.KeyOf(turn)
 		for _, dimension := range dimensions {
-			list(scope{dimension: dimension, value: key.Value(dimension)})
+			list(scope{dimension: dimension, value: key.Value(dimension)}, turn)
 		}
 		for share := range turn.Shares() {
-			list(scope{incident: share.Incident})
+			list(scope{incident: share.Incident}, turn)
 		}
 	}
 	return s
@@ -46,39 +60,56 @@ func sum(turns []*detect.Turn) *sums {
 
 // plus returns the sums of s and of next, whose listed turns follow those of s.
 func (s *sums) plus(next *sums) *sums {
-	both := &sums{tally: s.tally.Plus(next.tally), lists: make(map[scope][]*detect.Turn, len(s.lists))}
-	maps.Copy(both.lists, s.lists)
-	for sc, turns := range next.lists {
-		both.lists[sc] = slices.Concat(s.lists[sc], turns)
+	both := &sums{
+		tally: s.tally.Plus(next.tally), turns: slices.Concat(s.turns, next.turns),
+		conversations: maps.Clone(s.conversations), parts: maps.Clone(s.parts),
+	}
+	for name, turns := range next.conversations {
+		both.conversations[name] = slices.Concat(s.conversations[name], turns)
+	}
+	for sc, parts := range next.parts {
+		both.parts[sc] = slices.Concat(s.parts[sc], parts)
 	}
 	return both
+}
+
+// list returns the turns of a scope.
+func (s *sums) list(sc scope) []*detect.Turn {
+	switch {
+	case sc == scope{}:
+		return s.turns
+	case sc.conversation != "":
+		return s.conversations[sc.conversation]
+	default:
+		return slices.Concat(s.parts[sc]...)
+	}
 }
 
 // A group is the turns that have something in common, as a view draws them.
 type group struct {
 	name   string
-	totals tally.Totals
-	// turns are in order of time, and lack those that were archived.
+	totals *tally.Totals
+	// turns are in order of time, and lack those that were archived. A value of a dimension lists none.
 	turns []*detect.Turn
 	// series is empty for a conversation.
 	series tally.Series
 }
 
 func (s *sums) whole() *group {
-	return &group{totals: s.tally.Totals, turns: s.lists[scope{}], series: s.tally.Series}
+	return &group{totals: &s.tally.Totals, turns: s.turns, series: s.tally.Series}
 }
 
 // groups returns the groups in one of the dimensions, or the conversations, in no order.
 func (s *sums) groups(dimension string) (groups []*group) {
 	for g := range s.tally.EachGroup(dimension) {
-		name := g.Values[0]
-		sc := scope{dimension: dimension, value: name}
+		listed := &group{name: g.Values[0], totals: &g.Totals, series: g.Series}
 		if dimension == "conversation" {
-			sc = scope{conversation: name}
+			if listed.name == "" {
+				continue // Turns without a conversation make none.
+			}
+			listed.turns = s.conversations[listed.name]
 		}
-		if sc != (scope{}) { // Turns without a conversation make none.
-			groups = append(groups, &group{name: name, totals: g.Totals, turns: s.lists[sc], series: g.Series})
-		}
+		groups = append(groups, listed)
 	}
 	return groups
 }

@@ -23,7 +23,7 @@ func reportOf(turns []*detect.Turn, by ...string) *report.Summary {
 // checkAgainstReport fails unless a snapshot has the totals, findings and breakdowns that `report` gives for the turns.
 func checkAgainstReport(t interface{ Fatalf(string, ...any) }, s *snapshot, turns []*detect.Turn) {
 	want := reportOf(turns)
-	if s.all.totals != want.Totals {
+	if *s.all.totals != want.Totals {
 		t.Fatalf("totals are\n%+v, want\n%+v", s.all.totals, want.Totals)
 	}
 	if len(s.findings) != len(want.Findings) {
@@ -88,10 +88,18 @@ func TestSettledSumsTakeALateRevision(t *testing.T) {
 		f.snapshot()
 	}
 	checkAgainstReport(t, f.snapshot(), turns)
-	turns[22] = numbered(22)
-	turns[22].Wasted, turns[22].Cost = llm.Dollar, 2*llm.Dollar
-	f.take(Update{Turns: turns[22:23]}, true)
-	checkAgainstReport(t, f.snapshot(), turns)
+	for _, n := range []int{len(turns) - 1, len(turns) - 3*fresh, 22} {
+		turns[n] = numbered(n)
+		turns[n].Wasted, turns[n].Cost = llm.Dollar, 2*llm.Dollar
+		f.take(Update{Turns: turns[n : n+1]}, true)
+		s := f.snapshot()
+		checkAgainstReport(t, s, turns)
+		project := turns[n].Call.Project
+		want := slices.DeleteFunc(slices.Clone(turns), func(t *detect.Turn) bool { return t.Call.Project != project })
+		if got := s.turnsOf(scope{dimension: "project", value: project}); !slices.Equal(got, want) {
+			t.Errorf("after a revision of turn %d its project lists %d turns, want %d in order", n, len(got), len(want))
+		}
+	}
 }
 
 // pour gives a feed turns, of which all but the latest batch are forgotten.
@@ -158,7 +166,7 @@ func TestArchiveIsBounded(t *testing.T) {
 		t.Errorf("the archive has %d days, one with %d conversations and %d projects", len(h.archive), conversations,
 			projects)
 	}
-	if got, want := new(builder).build(h, query{}).all.totals, reportOf(turns).Totals; got != want {
+	if got, want := *new(builder).build(h, query{}).all.totals, reportOf(turns).Totals; got != want {
 		t.Errorf("totals are\n%+v, want\n%+v", got, want)
 	}
 }

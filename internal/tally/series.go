@@ -55,6 +55,10 @@ func (s *Series) add(at time.Time, amounts Amounts) {
 
 func (s *Series) insert(p Point) {
 	p.Start = FloorTo(s.Step, p.Start)
+	if last := len(s.Points) - 1; last >= 0 && s.Points[last].Start == p.Start { // Calls mostly come in order.
+		s.Points[last].Add(p.Amounts)
+		return
+	}
 	i, found := slices.BinarySearchFunc(s.Points, p.Start, func(q Point, start int64) int {
 		return cmp.Compare(q.Start, start)
 	})

@@ -134,6 +134,9 @@ func Recent(turns []*detect.Turn, saved []llm.LimitReading) []*Window {
 	}
 	all.settle()
 	all.list = all.list[all.firstOpenAt(last):]
+	if len(all.list) == 0 {
+		return nil
+	}
 	for _, turn := range turns[first:] {
 		all.add(turn)
 	}
