@@ -41,9 +41,6 @@ func (c *Census) Add(record *llm.Call) {
 	if len(c.ids) == 0 && !c.withoutID {
 		c.format = record.Source.Format
 	}
-	if len(c.ids)+len(record.IDs) > cap(c.ids) {
-		c.ids = slices.Grow(c.ids, len(c.ids)) // Growing by a quarter, as append does, leaves four times the garbage.
-	}
 	for _, id := range record.IDs {
 		c.ids = append(c.ids, xxh3.HashString(id.Value))
 	}

@@ -120,12 +120,15 @@ func exportFinding(f *billing.Finding) Finding {
 
 // exportBreakdowns returns a table for each dimension that tells the buckets apart.
 func exportBreakdowns(a *billing.Analysis) []Block {
-	var blocks []Block
+	var lists [][]string
 	for _, dimension := range []string{"provider", "organisation", "model", "workspace", "key", "user", "day"} {
-		if dimension != "model" && !a.Varies(dimension) {
-			continue
+		if dimension == "model" || a.Varies(dimension) {
+			lists = append(lists, []string{dimension})
 		}
-		breakdown := a.By(dimension)
+	}
+	var blocks []Block
+	for _, breakdown := range a.Breakdowns(lists...) {
+		dimension := breakdown.Dimensions[0]
 		all := breakdown.Groups
 		namesTheModel := dimension == "model" && len(all) == 1 && all[0].Values[0] != ""
 		if len(all) < 2 && !namesTheModel {

@@ -104,11 +104,12 @@ func newExportsJSON(a *billing.Analysis, by []string) *exportsJSON {
 	if a == nil {
 		a, by = new(billing.Analysis), nil
 	}
+	usual := a.Breakdowns([]string{"day"}, []string{"model"}, []string{"workspace"}, []string{"key"})
 	d := &exportsJSON{
 		Totals: newSumsJSON(&a.Totals), Rows: a.Rows,
 		Start: orNull(a.Start, !a.Start.IsZero()), End: orNull(a.End, !a.End.IsZero()),
-		ByDay: newBreakdownJSON(a.By("day")), ByModel: newBreakdownJSON(a.By("model")),
-		ByWorkspace: newBreakdownJSON(a.By("workspace")), ByKey: newBreakdownJSON(a.By("key")),
+		ByDay: newBreakdownJSON(usual[0]), ByModel: newBreakdownJSON(usual[1]),
+		ByWorkspace: newBreakdownJSON(usual[2]), ByKey: newBreakdownJSON(usual[3]),
 		PriceChecks: []priceCheckJSON{}, Notes: orEmpty(a.Notes),
 	}
 	if a.Rows == 0 { // The sum of nothing is orNull.

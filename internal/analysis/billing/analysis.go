@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cachescope/cachescope/internal/measure"
 	"github.com/cachescope/cachescope/internal/text/human"
 	"github.com/cachescope/cachescope/llm"
 	"github.com/cachescope/cachescope/price"
@@ -74,7 +73,7 @@ func Analyse(buckets []llm.Bucket, options Options) *Analysis {
 		sums := a.sumsOf(b)
 		a.Totals.add(&sums)
 		for i, dimension := range ownDimensions {
-			if valueOf(b, dimension) != valueOf(a.shown[0], dimension) {
+			if a.varies&(1<<i) == 0 && valueOf(b, dimension) != valueOf(a.shown[0], dimension) {
 				a.varies |= 1 << i
 			}
 		}
@@ -133,96 +132,4 @@ func (a *Analysis) noteGaps(unpriced map[string]bool) {
 	if a.Rows > 0 && !a.Totals.HasUsage {
 		a.Notes = append(a.Notes, "A cost export has no token counts. Give the usage export with it, to see hit rates and findings and to check prices.")
 	}
-}
-
-// Dimensions are the names that By accepts. "project" is another name for "workspace".
-var Dimensions = slices.Concat(ownDimensions, []string{"hour", "week", "month"})
-
-// ownDimensions are those whose values a bucket holds, and that need not be worked out.
-var ownDimensions = []string{"day", "provider", "model", "workspace", "project", "key", "user", "organisation"}
-
-// spelledAlike are the dimensions whose values are the same in a usage export and in its bill.
-var spelledAlike = append([]string{"provider", "organisation"}, measure.Calendar...)
-
-// A Group is the sum of the buckets that agree in some dimensions.
-type Group struct {
-	// Values has an entry for each dimension, which is empty where the export is not grouped by it.
-	Values []string
-	Sums
-}
-
-// A Breakdown is a table of groups: in time order if it begins with a period, and else the dearest first.
-type Breakdown struct {
-	Dimensions []string
-	Groups     []*Group
-}
-
-// Varies reports whether the buckets differ in one of the [Dimensions] other than hour, week and month.
-// It takes no pass over them, as By does.
-func (a *Analysis) Varies(dimension string) bool {
-	i := slices.Index(Dimensions, dimension)
-	return i >= 0 && a.varies&(1<<i) != 0
-}
-
-// By sums the buckets by some of the [Dimensions]. Any other name is a dimension that no bucket has.
-func (a *Analysis) By(dimensions ...string) Breakdown {
-	groups := make(map[string]*Group)
-	values := make([]string, len(dimensions))
-	var key []byte
-	spelledApart := slices.ContainsFunc(dimensions, func(d string) bool { return !slices.Contains(spelledAlike, d) })
-	for _, b := range a.shown {
-		sums := a.sumsOf(b)
-		// A bill that repeats a usage export may spell workspaces and keys differently, or lack them.
-		if !sums.HasUsage && !sums.HasCost && spelledApart {
-			continue
-		}
-		key = key[:0]
-		for i, dimension := range dimensions {
-			values[i] = valueOf(b, dimension)
-			key = append(append(key, values[i]...), 0)
-		}
-		group := groups[string(key)]
-		if group == nil {
-			group = &Group{Values: slices.Clone(values)}
-			groups[string(key)] = group
-		}
-		group.add(&sums)
-	}
-	return Breakdown{dimensions, slices.SortedFunc(maps.Values(groups), func(g, h *Group) int {
-		byDay := 0
-		if slices.Contains(measure.Calendar, dimensions[0]) {
-			byDay = cmp.Compare(g.Values[0], h.Values[0])
-		}
-		return cmp.Or(byDay, cmp.Compare(h.Cost.Total()+h.Unsplit, g.Cost.Total()+g.Unsplit),
-			cmp.Compare(tokensOf(h.Usage), tokensOf(g.Usage)), slices.Compare(g.Values, h.Values))
-	})}
-}
-
-func valueOf(b pricedBucket, dimension string) string {
-	switch dimension {
-	case "day":
-		return b.days
-	case "hour", "week", "month":
-		return periodOf(b, dimension)
-	case "provider":
-		return b.Provider
-	case "model":
-		return b.model
-	case "workspace", "project":
-		return b.Workspace
-	case "key":
-		return b.APIKey
-	case "user":
-		return b.User
-	case "organisation":
-		return b.Organisation
-	}
-	return ""
-}
-
-// Days returns the daily sums of a finding's workload.
-func (a *Analysis) Days(f *Finding) Breakdown {
-	workload := *a
-	workload.shown = groupBy(a.shown, workloadOf)[f.Workload]
-	return workload.By("day")
 }
