@@ -18,6 +18,19 @@ type callColumn struct {
 	value func(*store.CallRow) any
 	// kind is the type of a column that a migration adds unasked, and empty if a script creates it.
 	kind string
+	// filled reports whether a row's value differs from the zero that the server puts in a column
+	// which an insert leaves out. It is nil for a column that is always sent.
+	filled func(*store.CallRow) bool
+}
+
+// scalarColumn returns a column that is sent only if a row needs it.
+func scalarColumn[T comparable](name, kind string, value func(*store.CallRow) T) callColumn {
+	var zero T
+	return callColumn{
+		name: name, kind: kind,
+		value:  func(row *store.CallRow) any { return value(row) },
+		filled: func(row *store.CallRow) bool { return value(row) != zero },
+	}
 }
 
 // callColumns lists every column of stored_calls that a call's row fills, but for its stamp.
@@ -27,6 +40,7 @@ var callColumns = slices.Concat(ownColumns(), derivedColumns())
 func ownColumns() []callColumn {
 	type row = *store.CallRow
 	column := func(name string, value func(row) any) callColumn { return callColumn{name: name, value: value} }
+	word := func(name string, value func(row) string) callColumn { return scalarColumn(name, "", value) }
 	type share = *store.ShareRow
 	text := func(name string, value func(share) string) callColumn {
 		return shareColumn(name, "", func(_ row, s share) string { return value(s) })
@@ -40,18 +54,18 @@ func ownColumns() []callColumn {
 		column("key", func(r row) any { return r.Turn.Call.Key }),
 		column("revision", func(r row) any { return uint32(r.Turn.Revision) }),
 		column("canonical_model", func(r row) any { return provider.Canonical(r.Turn.Call.Model) }),
-		column("user", func(r row) any { return r.Turn.Call.Label("user") }),
-		column("trace_id", func(r row) any { return r.Turn.Call.TraceID() }),
-		column("excerpt_before", func(r row) any { return r.Excerpt.Before }),
-		column("excerpt_after", func(r row) any { return r.Excerpt.After }),
+		word("user", func(r row) string { return r.Turn.Call.Label("user") }),
+		word("trace_id", func(r row) string { return r.Turn.Call.TraceID() }),
+		word("excerpt_before", func(r row) string { return r.Excerpt.Before }),
+		word("excerpt_after", func(r row) string { return r.Excerpt.After }),
 		column("labels", func(r row) any { return r.Labels() }),
 		column("billed_by", func(r row) any { return r.Key.Value(tally.Biller) }),
 		column("previous", previousKey),
 		column("verdict", func(r row) any { return string(r.Turn.Verdict) }),
-		column("actor", func(r row) any { return string(r.Turn.Cause.Page().Actor) }),
-		column("evidence", func(r row) any { return string(r.Turn.Evidence) }),
-		column("place", func(r row) any { return r.Turn.Where }),
-		column("detail", func(r row) any { return r.Turn.Detail }),
+		word("actor", func(r row) string { return string(r.Turn.Cause.Page().Actor) }),
+		word("evidence", func(r row) string { return string(r.Turn.Evidence) }),
+		word("place", func(r row) string { return r.Turn.Where }),
+		word("detail", func(r row) string { return r.Turn.Detail }),
 		column("flags", flagCauses),
 		column("missing", func(r row) any { return uint8(r.Turn.Call.Usage.Missing) }),
 		column("has_rates", func(r row) any { return r.Turn.Rates != nil }),
@@ -78,12 +92,12 @@ func ownColumns() []callColumn {
 func derivedColumns() (columns []callColumn) {
 	for _, c := range store.Columns {
 		if c.Name != dayColumn {
-			value := func(r *store.CallRow) any { return c.Get(&r.Key) }
-			columns = append(columns, callColumn{c.Name, value, "LowCardinality(String)"})
+			value := func(r *store.CallRow) string { return c.Get(&r.Key) }
+			columns = append(columns, scalarColumn(c.Name, "LowCardinality(String)", value))
 		}
 	}
 	for _, m := range tally.Measures {
-		columns = append(columns, callColumn{m.Name, func(r *store.CallRow) any { return m.Get(&r.Totals) }, "Int64"})
+		columns = append(columns, scalarColumn(m.Name, "Int64", func(r *store.CallRow) int64 { return m.Get(&r.Totals) }))
 	}
 	for _, m := range store.ShareMeasures {
 		value := func(_ *store.CallRow, s *store.ShareRow) int64 { return m.Get(&s.Sums) }
@@ -92,15 +106,37 @@ func derivedColumns() (columns []callColumn) {
 	return columns
 }
 
-// shareColumn returns a part of the nested column shares, which has a value for each share.
-func shareColumn[T any](name, kind string, value func(*store.CallRow, *store.ShareRow) T) callColumn {
-	return callColumn{name: "shares." + name, kind: kind, value: func(row *store.CallRow) any {
+// shareColumn returns a part of the nested column shares, which has a value for each share. The server fills
+// a part that is left out with as many zeros as the other parts have values.
+func shareColumn[T comparable](name, kind string, value func(*store.CallRow, *store.ShareRow) T) callColumn {
+	column := callColumn{name: "shares." + name, kind: kind}
+	column.value = func(row *store.CallRow) any {
 		values := make([]T, len(row.Shares))
 		for i := range row.Shares {
 			values[i] = value(row, &row.Shares[i])
 		}
 		return values
-	}}
+	}
+	column.filled = func(row *store.CallRow) bool {
+		var zero T
+		for i := range row.Shares {
+			if value(row, &row.Shares[i]) != zero {
+				return true
+			}
+		}
+		return false
+	}
+	return column
+}
+
+// isNeeded reports whether an insert of some rows must name the column. Most sources leave half of them empty.
+func (c *callColumn) isNeeded(rows []store.CallRow) bool {
+	for i := range rows {
+		if c.filled == nil || c.filled(&rows[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 func previousKey(row *store.CallRow) any {
@@ -132,13 +168,16 @@ func addDerivedColumns() string {
 // insertCalls gives the stamp to the rows that have none of their own.
 func insertCalls(w *inserter, rows []store.CallRow, stamp int64) {
 	names := []string{"stamp"}
+	var columns []callColumn
 	for _, column := range callColumns {
-		names = append(names, column.name)
+		if column.isNeeded(rows) {
+			names, columns = append(names, column.name), append(columns, column)
+		}
 	}
 	values := make([]any, 0, len(names))
 	insert(w, "stored_calls", strings.Join(names, ", "), rows, func(row *store.CallRow) []any {
 		values = append(values[:0], cmp.Or(row.Stamp, stamp))
-		for _, column := range callColumns {
+		for _, column := range columns {
 			values = append(values, column.value(row))
 		}
 		return values
