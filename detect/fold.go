@@ -30,7 +30,7 @@ func (s *Share) Sums(turn *Turn) Finding {
 	sums := Finding{
 		Incident: s.Incident, Evidence: s.Evidence, First: call.Start, Last: call.Start,
 		Turns: 1, LostTokens: s.LostTokens, Wasted: s.Wasted, Estimated: s.Estimated,
-		LostTime: s.LostTime, ReadTokens: call.Usage.CacheRead, WrittenTokens: call.Usage.CacheWrite,
+		LostTime: s.lostTime, ReadTokens: call.Usage.CacheRead, WrittenTokens: call.Usage.CacheWrite,
 	}
 	sums.Blocked, sums.Behind = s.blocked, s.behind
 	if s.Missed {

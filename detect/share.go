@@ -39,7 +39,7 @@ type Share struct {
 	Wasted, Estimated llm.USD
 	// blocked and behind are as in a [Finding].
 	blocked, behind llm.USD
-	LostTime        llm.Seconds
+	lostTime        llm.Seconds
 	// unpriced is true for a loss or an estimate on a model without a price.
 	unpriced bool
 }
@@ -54,7 +54,7 @@ func (t *Turn) Shares() iter.Seq[Share] {
 			if len(t.FurtherCauses()) > 0 {
 				own.blocked = t.Wasted
 			}
-			own.LostTime, _ = t.LostTime()
+			own.lostTime, _ = t.LostTime()
 			if !yield(own) {
 				return
 			}
