@@ -133,9 +133,10 @@ func (all deployments) add(sums *Deployment) *deploymentFold {
 // AddHour adds the sums of shares that have one team and environment, and start within one hour of
 // the clock in UTC or have no time.
 func (f *Fold) AddHour(sums *Deployment) {
+	const secondsInHour = int64(time.Hour / time.Second)
 	fold := f.deployments.add(sums)
 	if !sums.First.IsZero() {
-		fold.hours[sums.First.Truncate(time.Hour).Unix()] = struct{}{}
+		fold.hours[sums.First.Unix()/secondsInHour] = struct{}{}
 	}
 }
 

@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/cachescope/cachescope/internal/recent"
@@ -116,8 +117,12 @@ var ownHosts = map[string][]string{"anthropic": {"anthropic.com"}, "openai": {"o
 
 // routeOf returns a call's key in byRoute.
 func routeOf(call *llm.Call) string {
-	domains, host := ownHosts[call.Provider], call.Route.Upstream
-	if domains == nil || !strings.Contains(host, ".") {
+	host := call.Route.Upstream
+	if !strings.Contains(host, ".") {
+		return call.Provider
+	}
+	domains := ownHosts[call.Provider]
+	if domains == nil {
 		return call.Provider
 	}
 	for _, domain := range domains {
@@ -130,17 +135,35 @@ func routeOf(call *llm.Call) string {
 
 type cacheKey struct{ route, model string }
 
-var caches recent.Shared[cacheKey, *Cache]
+type keyedCache struct {
+	key   cacheKey
+	cache *Cache
+}
+
+var (
+	caches recent.Shared[cacheKey, *keyedCache]
+	// latestCache spares a look-up, like latestSpelling.
+	latestCache atomic.Pointer[keyedCache]
+)
 
 // CacheOf returns the rules of the cache that a call reached. A call whose provider is unknown is taken
 // to have reached the model's maker. It is safe for concurrent use.
 func CacheOf(call *llm.Call) *Cache {
 	key := cacheKey{routeOf(call), call.Model}
-	cache, ok := caches.Get(key)
-	if ok {
-		return cache
+	if latest := latestCache.Load(); latest != nil && latest.key == key {
+		return latest.cache
 	}
-	cache = modelCache(Canonical(key.model))
+	known, ok := caches.Get(key)
+	if !ok {
+		known = &keyedCache{key, newCache(key)}
+		caches.Put(key, known)
+	}
+	latestCache.Store(known)
+	return known.cache
+}
+
+func newCache(key cacheKey) *Cache {
+	cache := modelCache(Canonical(key.model))
 	if adjust := byRoute[cmp.Or(key.route, Maker(key.model))]; adjust != nil {
 		adjust(cache, key.model)
 	}
@@ -148,7 +171,6 @@ func CacheOf(call *llm.Call) *Cache {
 		*cache = engineCache // A server may answer to any model's name.
 		cache.Engine = engine
 	}
-	caches.Put(key, cache)
 	return cache
 }
 

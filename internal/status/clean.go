@@ -29,8 +29,11 @@ func minuteOf(t time.Time) int32 { return int32(t.Unix() / 60) }
 
 // from returns the position of the first count that is not before a minute.
 func from(counts []count, minute int32) (i int, exact bool) {
-	if len(counts) > 0 && counts[len(counts)-1].minute == minute { // Calls mostly come in order.
-		return len(counts) - 1, true
+	if last := len(counts) - 1; last >= 0 && counts[last].minute <= minute { // Calls mostly come in order.
+		if counts[last].minute == minute {
+			return last, true
+		}
+		return last + 1, false
 	}
 	return slices.BinarySearchFunc(counts, minute, func(c count, m int32) int { return cmp.Compare(c.minute, m) })
 }
@@ -46,8 +49,12 @@ func add(counts []count, more count) []count {
 
 // Add counts calls at a time, unless that is zero.
 func (c CleanCalls) Add(workload Workload, at time.Time, calls int) {
-	if calls > 0 && !at.IsZero() {
-		c[workload] = add(c[workload], count{minuteOf(at), int32(calls)})
+	if calls <= 0 || at.IsZero() {
+		return
+	}
+	before := c[workload]
+	if after := add(before, count{minuteOf(at), int32(calls)}); len(after) > len(before) {
+		c[workload] = after
 	}
 }
 
