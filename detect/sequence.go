@@ -98,11 +98,11 @@ func (s *Sequence) Next(call *llm.Call) (turn, previous *Turn) {
 }
 
 // Recycle says that the caller keeps no pointer to the turn of the last call, and will keep none when it
-// is a predecessor. Its memory then serves a later turn. A report on an agent's logs takes a quarter
-// less memory that way, and needs no garbage collection.
+// is a predecessor. Its memory then serves a later turn. A report on an agent's logs allocates a quarter
+// less that way.
 func (s *Sequence) Recycle() {
-	if s.limit > 0 || s.last.recycled {
-		return // The held list refers to it, or it has been given back already.
+	if s.last == nil || s.last.recycled || s.limit > 0 { // With a limit, the held list refers to it.
+		return
 	}
 	s.last.recycled = true
 	s.spareIfUnused(s.last)

@@ -27,7 +27,7 @@ func collectAfter(percent int) {
 const oneSessionBytes, manySessionsBytes = 32 << 20, 160 << 20
 
 // laterGrowth is the percentage by which the heap grows between later collections. Beside doubling, it
-// saves an eighth of the memory on a large request log for a fortieth more time.
+// saves 8% of the memory on a large request log, for up to 4% more time.
 const laterGrowth = 75
 
 var collecting struct {

@@ -53,7 +53,8 @@ func (c CleanCalls) Add(workload Workload, at time.Time, calls int) {
 		return
 	}
 	before := c[workload]
-	if after := add(before, count{minuteOf(at), int32(calls)}); len(after) > len(before) {
+	after := add(before, count{minuteOf(at), int32(calls)})
+	if len(after) > len(before) { // Otherwise the count was raised in place.
 		c[workload] = after
 	}
 }

@@ -77,7 +77,8 @@ func newDecoder(env *format.Env) *decoder {
 
 func (d *decoder) Decode(s *rawjson.Scanner) error {
 	record, l := rawjson.Value(s.Rest()), d.line
-	if l.scan(s); s.Err() != nil {
+	l.scan(s)
+	if s.Err() != nil {
 		return s.Err()
 	}
 	if l.isForeign() {

@@ -9,7 +9,7 @@ import (
 	"github.com/cachescope/cachescope/llm"
 )
 
-// A line holds the members of a transcript record that are read. They refer to the record's bytes.
+// A line is what has been read of a transcript's record. But for its repeats, it refers to the record's bytes.
 type line struct {
 	members
 	// blocks holds the message's tool calls and results. allBlocks has the others too, if keepsAll is true.
@@ -18,6 +18,7 @@ type line struct {
 	repeats           repeats
 }
 
+// members are the parts of a line that are cleared for the next.
 type members struct {
 	kind, subtype                 rawjson.Value
 	uuid, parent, logicalParent   rawjson.Value
@@ -49,7 +50,7 @@ type members struct {
 	fallsBack bool
 }
 
-// spareLines keep their repeats, which hold for any file, so that a short file need not learn them again.
+// spareLines keep their reader of usage objects, so that a short file need not make a template again.
 var spareLines = sync.Pool{New: func() any { return new(line) }}
 
 func newLine(keepsAll bool) *line {
@@ -59,7 +60,7 @@ func newLine(keepsAll bool) *line {
 }
 
 func (l *line) release() {
-	*l = line{repeats: l.repeats} // The rest would keep a reader's buffer alive.
+	*l = line{repeats: repeats{usage: l.repeats.usage}} // The rest would keep a reader's buffer alive.
 	spareLines.Put(l)
 }
 

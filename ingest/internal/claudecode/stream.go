@@ -74,7 +74,8 @@ func newStream(env *format.Env) format.Decoder {
 func (d *stream) Decode(s *rawjson.Scanner) error {
 	record, l := rawjson.Value(s.Rest()), d.line
 	start := s.Offset()
-	if l.scan(s); s.Err() != nil {
+	l.scan(s)
+	if s.Err() != nil {
 		return s.Err()
 	}
 	record = record[:s.Offset()-start]
