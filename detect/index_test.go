@@ -26,7 +26,8 @@ func TestASweepLeavesTheOtherNodesInOrder(t *testing.T) {
 				}
 				return gone
 			})
-			if s.finish(); !slices.Equal(s.index[1], kept) || len(s.index) != min(1, len(kept)) {
+			s.finish()
+			if !slices.Equal(s.index[1], kept) || len(s.index) != min(1, len(kept)) {
 				t.Errorf("without one in %d of %d nodes, %d are left and not %d", oneIn, size, len(s.index[1]), len(kept))
 			}
 		}

@@ -126,7 +126,8 @@ func (s *stepper) step() {
 	if err != nil && !s.refuse {
 		s.t.Fatal(err)
 	}
-	if s.refuse = false; err != nil {
+	s.refuse = false
+	if err != nil {
 		s.restart()
 	}
 }

@@ -179,7 +179,8 @@ func TestResumeHandsOnOnlyWhatIsNew(t *testing.T) {
 	for _, call := range grown.Calls {
 		got = append(got, fmt.Sprintf("%s:%d:%d", call.IDs[0].Value, call.Source.Line, call.Usage.Output))
 	}
-	if slices.Sort(got); !slices.Equal(got, []string{"b:3:1", "msg_0_2:8:2", "msg_0_3:11:2"}) || grown.SkippedRecords > 0 {
+	slices.Sort(got)
+	if !slices.Equal(got, []string{"b:3:1", "msg_0_2:8:2", "msg_0_3:11:2"}) || grown.SkippedRecords > 0 {
 		t.Errorf("the grown files gave %q and %v", got, grown.Problems)
 	}
 }
@@ -280,11 +281,13 @@ func TestARequestBodyIsNotACallWhileItsIndexMayYetCome(t *testing.T) {
 	path := putFile(t, filepath.Join(folder, "first.request.json"), body)
 	s := &stepper{t: t, path: folder, checkpoints: map[string]Checkpoint{}}
 	s.restart()
-	if s.step(); len(s.calls) != 0 {
+	s.step()
+	if len(s.calls) != 0 {
 		t.Errorf("a new body gave %d calls", len(s.calls))
 	}
 	check(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
-	if s.step(); len(s.calls) != 1 {
+	s.step()
+	if len(s.calls) != 1 {
 		t.Errorf("a body that never got an index gave %d calls", len(s.calls))
 	}
 }

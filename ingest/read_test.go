@@ -166,7 +166,8 @@ func TestALargeFileIsReadInSegments(t *testing.T) {
 	segmentBytes = 10_000
 	var log strings.Builder
 	for n := range 3000 {
-		if log.WriteString(usageLine(n%50) + "\n"); n%500 == 0 {
+		log.WriteString(usageLine(n%50) + "\n")
+		if n%500 == 0 {
 			log.WriteString("broken\n" + indented(two) + "\n")
 		}
 	}

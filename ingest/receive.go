@@ -87,10 +87,12 @@ func (r *Reader) Listen(options ReceiverOptions) (*Receiver, error) {
 	receiver.env.At.Format = otel.Format.Name
 	receiver.exports = otel.NewReader(receiver.env)
 	var err error
-	if receiver.http, err = listen(options.HTTPAddress, false); err != nil {
+	receiver.http, err = listen(options.HTTPAddress, false)
+	if err != nil {
 		return nil, err
 	}
-	if receiver.grpc, err = listen(options.GRPCAddress, true); err != nil {
+	receiver.grpc, err = listen(options.GRPCAddress, true)
+	if err != nil {
 		receiver.Close()
 		return nil, err
 	}

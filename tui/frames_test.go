@@ -148,7 +148,8 @@ func TestNamesStayText(t *testing.T) {
 			s.give(Update{Turns: []*detect.Turn{turn}})
 			for _, keys := range []string{"", "enter", "enter", "end", "2", "enter", "3", "4 b b", "enter", "m", "c"} {
 				checkFrame(t, s.keys(keys))
-				if expect(t, s.View(), "!\x1b[31m\x1b]"); room == wide {
+				expect(t, s.View(), "!\x1b[31m\x1b]")
+				if room == wide {
 					expect(t, s.text(), shown)
 				}
 			}

@@ -129,7 +129,8 @@ func TestTurnsFollowUntilScrolled(t *testing.T) {
 	expect(t, s.give(Update{Turns: stream(50, 60)}).text(), "following  60 of 60")
 	row := s.keys("up").selectedRow()
 	s.give(Update{Turns: stream(60, 70), Retired: []string{"call-0"}})
-	if expect(t, s.text(), "58 of 69"); s.selectedRow() != row {
+	expect(t, s.text(), "58 of 69")
+	if s.selectedRow() != row {
 		t.Errorf("the cursor left %q for %q", row, s.selectedRow())
 	}
 	expect(t, s.keys("end").give(Update{Turns: stream(70, 71)}).text(), "following  70 of 70")
@@ -155,12 +156,14 @@ func TestCountdown(t *testing.T) {
 	s := streamScreen(1).keys("2")
 	// 20,500 tokens at $2.50 − $0.20 a million.
 	expect(t, s.selectedRow(), "4m55s", "~$0.0472")
-	if s.ticking = false; s.tick() == nil {
+	s.ticking = false
+	if s.tick() == nil {
 		t.Error("a countdown does not tick")
 	}
 	s.now = s.now.Add(5 * time.Minute)
 	expect(t, s.selectedRow(), "!~$")
-	if s.ticking = false; s.tick() != nil {
+	s.ticking = false
+	if s.tick() != nil {
 		t.Error("the screen wakes with nothing to count down")
 	}
 }

@@ -67,7 +67,8 @@ func TestProfileFollowsNewAndRevisedTurns(t *testing.T) {
 	if got := s.profiler.latest.Root.Sum.Total(); got != s.snapshot.all.totals.Cost {
 		t.Errorf("the profile has %v of %v", got, s.snapshot.all.totals.Cost)
 	}
-	if s.keys("1"); s.profiler.from != nil {
+	s.keys("1")
+	if s.profiler.from != nil {
 		t.Error("a snapshot is kept for a view that is closed")
 	}
 }

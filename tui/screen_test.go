@@ -167,7 +167,8 @@ func numbered(n int) *detect.Turn {
 		Conversation: fmt.Sprint("thread-", n/20), Verdict: detect.Hit, Rates: flatRates, Lifetime: 5 * time.Minute,
 	}
 	usage := &t.Call.Usage
-	if t.CachedTokens = usage.Prompt(); n%23 == 22 {
+	t.CachedTokens = usage.Prompt()
+	if n%23 == 22 {
 		t.Verdict, t.Reason = detect.Miss, detect.Reason{Cause: []detect.Cause{detect.Expired, detect.Routing, detect.Unexplained}[n%3], Evidence: detect.Inferred}
 		t.LostTokens, t.ReusableTokens, usage.CacheRead, usage.CacheWrite = usage.CacheRead, usage.CacheRead, 0, usage.Prompt()
 		t.Wasted = flatRates.Write.Of(t.LostTokens) - flatRates.Read.Of(t.LostTokens)

@@ -121,7 +121,8 @@ func TestForgottenTurnsStayInTheSums(t *testing.T) {
 	checkAgainstReport(t, s, stream(0, total))
 
 	f.query.words = "project"
-	if s = f.snapshot(); s.leftOut == 0 || s.leftOut+s.all.totals.Requests != total {
+	s = f.snapshot()
+	if s.leftOut == 0 || s.leftOut+s.all.totals.Requests != total {
 		t.Errorf("a filter shows %d turns and owns up to leaving out %d, of %d", s.all.totals.Requests, s.leftOut,
 			total)
 	}

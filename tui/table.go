@@ -98,7 +98,8 @@ func (l *list[T, K]) set(rows []T) {
 	was, had := l.selected()
 	before := l.at
 	l.rows = rows
-	if l.moveTo(before); had {
+	l.moveTo(before)
+	if had {
 		l.seek(l.key(was))
 	}
 	l.top += l.at - before

@@ -56,7 +56,8 @@ func wantLabels(t *testing.T, alerts grafanatest.Frame, label string, want ...st
 	for _, row := range alerts.Rows {
 		got = append(got, row.Text[label])
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("alerts fire for the %s %q, want %q", label, got, want)
 	}
 }

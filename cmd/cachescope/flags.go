@@ -65,7 +65,8 @@ func (f *readFlags) ingestOptions(s streams) (options ingest.Options, err error)
 	if err != nil {
 		return options, err
 	}
-	if options.Labels, err = parseLabels("--label", f.labels); err != nil {
+	options.Labels, err = parseLabels("--label", f.labels)
+	if err != nil {
 		return options, err
 	}
 	options.LabelsFrom, err = parseLabels("--label-from", f.labelsFrom)
@@ -166,12 +167,14 @@ func (f *filterFlags) filter(now time.Time) (filter tally.Filter, err error) {
 		Models: f.models, Projects: f.projects, Agents: f.agents, Teams: f.teams, Conversations: f.conversations,
 	}
 	if f.since != "" {
-		if filter.Since, _, err = tally.ParseMoment(f.since, now); err != nil {
+		filter.Since, _, err = tally.ParseMoment(f.since, now)
+		if err != nil {
 			return filter, fmt.Errorf("--since %q: %w", f.since, err)
 		}
 	}
 	if f.until != "" {
-		if _, filter.Until, err = tally.ParseMoment(f.until, now); err != nil {
+		_, filter.Until, err = tally.ParseMoment(f.until, now)
+		if err != nil {
 			return filter, fmt.Errorf("--until %q: %w", f.until, err)
 		}
 		if !filter.Since.Before(filter.Until) {

@@ -140,7 +140,8 @@ func TestPullReadsTheCollectorsTablesAndFindsLateRows(t *testing.T) {
 				t.Helper()
 				p := newTailProcess(t, append([]string{"pull", "collector", "--db", db}, args...)...)
 				p.Env = append(p.Env, "CACHESCOPE_COLLECTOR_DB="+tables.dsn)
-				if p.must(p.Run()); !strings.Contains(p.out.String(), want) {
+				p.must(p.Run())
+				if !strings.Contains(p.out.String(), want) {
 					t.Errorf("want %q in:\n%s%s", want, p.out.String(), p.errs.String())
 				}
 			}

@@ -181,7 +181,8 @@ func benchRequests(b *testing.B, sender, calls int, content bool) (requests []*i
 			span.SetStartTimestamp(span.StartTimestamp() + pcommon.Timestamp(i*benchSenders+sender)*1000) // No two at one instant.
 			span.Attributes().RemoveIf(func(_ string, value pcommon.Value) bool { return !content && strings.HasPrefix(value.Str(), "[") })
 			own.MoveAndAppendTo(spans)
-			if n++; spans.Len() == perRequest || n == calls {
+			n++
+			if spans.Len() == perRequest || n == calls {
 				spans.MoveAndAppendTo(own)
 				body, err := new(ptrace.ProtoMarshaler).MarshalTraces(batch)
 				must(err)

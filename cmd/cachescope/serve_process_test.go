@@ -174,7 +174,8 @@ func judged(tb testing.TB, args ...string) map[string]string {
 			Cost                         json.Number `json:"cost_usd"`
 			Wasted                       json.Number `json:"wasted_usd"`
 		}
-		if p.must(json.Unmarshal([]byte(line), &turn)); turns[turn.ID] != "" {
+		p.must(json.Unmarshal([]byte(line), &turn))
+		if turns[turn.ID] != "" {
 			tb.Errorf("%s is there twice", turn.ID)
 		}
 		turns[turn.ID] = fmt.Sprintf("%s %s after %q, $%s, $%s wasted", turn.Verdict, turn.Cause, turn.Previous, turn.Cost, turn.Wasted)

@@ -168,7 +168,8 @@ func TestServeLabelsCountsAndKeepsTextOnlyIfAsked(t *testing.T) {
 			t.Errorf("by label:\n%s", table)
 		}
 		stored, err := os.ReadFile(db)
-		if s.must(err); strings.Contains(string(stored), "Bertrand") != excerpts {
+		s.must(err)
+		if strings.Contains(string(stored), "Bertrand") != excerpts {
 			t.Errorf("with --store-excerpts=%t, the store has the text: %t", excerpts, !excerpts)
 		}
 	}

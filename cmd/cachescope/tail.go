@@ -62,7 +62,8 @@ func runTail(ctx context.Context, s streams, options *tailOptions, paths []strin
 	}
 	var access ingest.ReceiverOptions
 	if options.otlp.on {
-		if access, err = options.otlp.access(); err != nil {
+		access, err = options.otlp.access()
+		if err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,8 @@ func (p *tailProcess) awaitRestored() {
 		p.out.await(`\x1b\[\?` + code)
 	}
 	modes, err := term.GetState(int(p.terminal.Fd()))
-	if p.must(err); *modes != *p.modes || p.errs.String() != "" {
+	p.must(err)
+	if *modes != *p.modes || p.errs.String() != "" {
 		p.tb.Errorf("the terminal's modes were %v and are %v; on standard error: %s", p.modes, modes, p.errs.String())
 	}
 }

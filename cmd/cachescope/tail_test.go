@@ -85,7 +85,8 @@ func TestTailEndsWhenItsReaderHasGone(t *testing.T) {
 	p.Stdout = in
 	p.start().must(in.Close())
 	line, err := bufio.NewReader(out).ReadString('\n')
-	if p.must(err); !strings.Contains(line, "miss tools-changed at tools[4] (1 tool added: refund_order)") {
+	p.must(err)
+	if !strings.Contains(line, "miss tools-changed at tools[4] (1 tool added: refund_order)") {
 		t.Errorf("got %q", line)
 	}
 	p.must(out.Close())

@@ -71,7 +71,8 @@ func newWiretap(t *testing.T, s *service, cutAt int) *wiretap {
 		}
 		tap.bytes = append(fmt.Append(tap.bytes, r.URL, r.Header), body...)
 		r.Body = io.NopCloser(bytes.NewReader(packed))
-		if tap.requests++; tap.requests == tap.cutAt {
+		tap.requests++
+		if tap.requests == tap.cutAt {
 			w.WriteHeader(http.StatusBadRequest)
 			w = httptest.NewRecorder()
 		}
@@ -236,7 +237,8 @@ func TestASendersTokenFixesItsLabelsUntilItIsRevoked(t *testing.T) {
 	request.Header.Set("Authorization", "Bearer "+app)
 	response, err := http.DefaultClient.Do(request)
 	s.must(err)
-	if response.Body.Close(); response.StatusCode != http.StatusServiceUnavailable {
+	response.Body.Close()
+	if response.StatusCode != http.StatusServiceUnavailable {
 		t.Errorf("with a broken file: got %s", response.Status)
 	}
 }
@@ -270,7 +272,8 @@ func TestUploadsThatCannotWorkSayWhy(t *testing.T) {
 		other.Close()
 	}
 	laptop{t, t.TempDir(), tap.URL, ""}.want(false, "--store-excerpts does not go with --to", log, "--store-excerpts")
-	if tap.Close(); tap.requests != 0 {
+	tap.Close()
+	if tap.requests != 0 {
 		t.Errorf("%d requests reached the service", tap.requests)
 	}
 }

@@ -36,7 +36,8 @@ func TestAtMatchesASessionThatCompacts(t *testing.T) {
 		billed, replayed = billed+cost, replayed+cost+r.At(threshold, Cheap)
 
 		usage := llm.Usage{CacheRead: small, CacheWrite: step}
-		if small += step; small > threshold {
+		small += step
+		if small > threshold {
 			usage = llm.Usage{CacheRead: small + opening/2, CacheWrite: after - opening/2, Output: 3600}
 			small = after
 		}

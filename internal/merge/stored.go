@@ -32,7 +32,8 @@ func TwinKeys(record *llm.Call, formats []string) (keys []llm.Hash) {
 // Sought returns the keys under which a record may find its request.
 func Sought(record *llm.Call) (keys []llm.Hash) {
 	for _, id := range record.IDs {
-		if keys = append(keys, indexKey(ownID, id.Value)); id.Kind == llm.SpanID {
+		keys = append(keys, indexKey(ownID, id.Value))
+		if id.Kind == llm.SpanID {
 			keys = append(keys, indexKey(enclosingID, id.Value))
 		}
 	}

@@ -42,7 +42,8 @@ func (b *body) tap(source io.ReadCloser) io.ReadCloser {
 func (b *body) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.passed += len(p); b.passed > maxBodyBytes {
+	b.passed += len(p)
+	if b.passed > maxBodyBytes {
 		b.data = nil
 	} else {
 		b.data = append(b.data, p...)

@@ -60,7 +60,8 @@ func openLog(path string, warn func(string)) (*log, error) {
 	const private = 0o600
 	_, err := os.Lstat(path)
 	l := &log{created: errors.Is(err, fs.ErrNotExist), warn: warn, warned: map[string]bool{}}
-	if l.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, private); err != nil {
+	l.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, private)
+	if err != nil {
 		return nil, err
 	}
 	info, err := l.file.Stat()

@@ -59,7 +59,8 @@ func startBench(t *testing.T, options Options, upstream http.HandlerFunc) *bench
 	options.Environ = append(options.Environ, "ANTHROPIC_CONFIG_DIR="+options.Folder)
 	options.Warn = func(message string) { b.warnings = append(b.warnings, message) }
 	var err error
-	if b.Recorder, err = start(options, &http.Transport{DialContext: toMock, DialTLSContext: toMock}); err != nil {
+	b.Recorder, err = start(options, &http.Transport{DialContext: toMock, DialTLSContext: toMock})
+	if err != nil {
 		t.Fatal(err)
 	}
 	b.finish = sync.OnceValue(b.Close)

@@ -73,7 +73,8 @@ func dotenvFiles(folder string, command []string) (files []string) {
 		if _, err := os.Stat(path); err != nil {
 			continue
 		}
-		if folders = append(folders, filepath.Dir(path)); strings.Contains(filepath.Base(path), ".env") {
+		folders = append(folders, filepath.Dir(path))
+		if strings.Contains(filepath.Base(path), ".env") {
 			files = append(files, path)
 		}
 	}

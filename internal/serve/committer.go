@@ -167,7 +167,8 @@ func (w *committer) commitGroup(ctx context.Context, db database, group []ticket
 		case <-t.gone:
 		default:
 			alone := w.commit(ctx, db, []ticket{t})
-			if t.outcome <- alone; alone == nil {
+			t.outcome <- alone
+			if alone == nil {
 				err = nil
 			}
 		}

@@ -35,7 +35,8 @@ func TestAParcelHoldsAllOfItsCallsAndEachBlockOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, call := range opened {
-		if call.Key = calls[i].Key; call.Source != calls[i].Source {
+		call.Key = calls[i].Key
+		if call.Source != calls[i].Source {
 			t.Errorf("got the source %v, want %v", call.Source, calls[i].Source)
 		}
 	}

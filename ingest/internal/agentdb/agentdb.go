@@ -72,7 +72,8 @@ func read(ctx context.Context, env *format.Env, schemas []Schema) error {
 	}
 	defer pool.Close()
 	db := &DB{Columns: map[string][]string{}}
-	if db.tx, err = pool.BeginTx(ctx, nil); err != nil {
+	db.tx, err = pool.BeginTx(ctx, nil)
+	if err != nil {
 		return fmt.Errorf("opening the database, which must not be compressed: %w", err)
 	}
 	defer func() { _ = db.tx.Rollback() }() // Nothing was written.
@@ -102,7 +103,8 @@ func readOnly(file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return "", err
 	}
 	query := "mode=ro&_pragma=busy_timeout(5000)"

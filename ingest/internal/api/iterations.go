@@ -18,7 +18,8 @@ func (b *Bill) addIterations(iterations rawjson.Value) error {
 	var compaction llm.Usage
 	for iteration := range iterations.Elements {
 		var fields usageFields
-		if fields.gather(iteration); fields.err != nil {
+		fields.gather(iteration)
+		if fields.err != nil {
 			return fields.err
 		}
 		pass := Aside{Usage: fields.usage()}

@@ -181,7 +181,8 @@ func describeParameter(call *llm.Call, b *prompt.Builder, name string, value raw
 		case "conversation":
 			call.Conversation = cmp.Or(call.Conversation, value.Text(), value.Get("id").Text())
 		default:
-			if call.Parent = previous; previous == "" {
+			call.Parent = previous
+			if previous == "" {
 				return
 			}
 		}

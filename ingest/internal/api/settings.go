@@ -64,7 +64,8 @@ func settingValue(value rawjson.Value) string {
 	if rest, ok := strings.CutPrefix(text, `{"type":`); ok {
 		text = strings.TrimSuffix(rest, "}")
 	}
-	if text = strings.Trim(text, `"`); len(text) > longestWord || strings.ContainsAny(text, ` "{[`) {
+	text = strings.Trim(text, `"`)
+	if len(text) > longestWord || strings.ContainsAny(text, ` "{[`) {
 		return "#" + format.Digest(compact.Bytes())
 	}
 	return text

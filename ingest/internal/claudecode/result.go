@@ -32,7 +32,8 @@ func readTotals(path string, models rawjson.Value) (totals, error) {
 			WebSearches: counters.Get(counts, "webSearchRequests", 0),
 		}
 		usage.CacheWriteLong = counters.Get(counts, "cacheCreationEphemeral1hInputTokens", llm.WriteLifetime)
-		if usage.Missing = counters.Missing; counters.Err != nil {
+		usage.Missing = counters.Missing
+		if counters.Err != nil {
 			return nil, counters.Err
 		}
 		name := string(model)
@@ -89,10 +90,12 @@ func (d *stream) result(record rawjson.Value) error {
 	d.emitAll()
 	r := result{record: record, spansResumes: record.Get("result_index").Present()}
 	var err error
-	if r.main, err = api.ReadUsage(record.Get("usage")); err != nil {
+	r.main, err = api.ReadUsage(record.Get("usage"))
+	if err != nil {
 		return err
 	}
-	if r.running, err = readTotals("modelUsage", record.Get("modelUsage")); err != nil {
+	r.running, err = readTotals("modelUsage", record.Get("modelUsage"))
+	if err != nil {
 		return err
 	}
 	r.mainModel = r.running.nameOf(cmp.Or(d.latestMain().Model, d.model, d.unnamedModel))

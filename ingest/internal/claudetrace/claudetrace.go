@@ -39,11 +39,13 @@ func read(env *format.Env, record rawjson.Value) error {
 		return nil
 	}
 	var err error
-	if exchange.Response, err = api.ReadResponse(response.First("body", "body_raw")); err != nil {
+	exchange.Response, err = api.ReadResponse(response.First("body", "body_raw"))
+	if err != nil {
 		return err
 	}
 	call := &llm.Call{Agent: "Claude Code", Labels: env.Labels(format.Attributes(record))}
-	if call.Start, err = format.Time(request["timestamp"]); err != nil {
+	call.Start, err = format.Time(request["timestamp"])
+	if err != nil {
 		return fmt.Errorf("request.timestamp: %w", err)
 	}
 	call.FirstByte, _ = format.Time(response["timestamp"]) // The call can do without either.

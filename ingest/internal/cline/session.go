@@ -100,7 +100,8 @@ func (s *session) reply(message rawjson.Value, at time.Time) error {
 		Output:     counters.Get(metrics, "outputTokens", llm.OutputCount),
 	}
 	s.silence.Replied = true
-	if usage.Missing = counters.Missing; counters.Err != nil || usage.Prompt()+usage.Output == 0 {
+	usage.Missing = counters.Missing
+	if counters.Err != nil || usage.Prompt()+usage.Output == 0 {
 		s.uncounted = s.uncounted || !metrics.Present()
 		return counters.Err
 	}

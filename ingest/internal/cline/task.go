@@ -111,7 +111,8 @@ func (t *task) request(record rawjson.Value, whySummed string) error {
 		CacheWrite: counters.Get(info, "cacheWrites", llm.WriteCount),
 		Output:     counters.Get(info, "tokensOut", llm.OutputCount),
 	}
-	if usage.Missing = counters.Missing; counters.Err != nil || usage.Prompt()+usage.Output == 0 {
+	usage.Missing = counters.Missing
+	if counters.Err != nil || usage.Prompt()+usage.Output == 0 {
 		if info.Get("usageMissing").True() {
 			t.env.Note(uncountedNote)
 		}
@@ -154,7 +155,8 @@ func (t *task) identify(record, info rawjson.Value, start time.Time) {
 	default:
 		t.model = cmp.Or(t.folder.modelAt(start), t.model)
 	}
-	if t.project = cmp.Or(t.project, quoted.project); t.project == "" {
+	t.project = cmp.Or(t.project, quoted.project)
+	if t.project == "" {
 		t.project = t.folder.project()
 	}
 }

@@ -84,7 +84,8 @@ func (d *decoder) Flush() { d.silence.Report(d.env, agentName) }
 
 func (d *decoder) Decode(s *rawjson.Scanner) error {
 	var l line
-	if l.scan(s); s.Err() != nil {
+	l.scan(s)
+	if s.Err() != nil {
 		return s.Err()
 	}
 	if !l.hasPayload || !l.kind.Present() {

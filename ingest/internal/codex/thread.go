@@ -35,7 +35,8 @@ func newThread(header *line, at time.Time) thread {
 	}
 	t.replaying = t.forked
 	t.firstOrdinal, _ = header.firstOrdinal.Int()
-	if t.created = uuidTime(t.id); t.created.IsZero() {
+	t.created = uuidTime(t.id)
+	if t.created.IsZero() {
 		t.created, _ = format.Time(header.created)
 	}
 	if header.source.Get("subagent").Present() {

@@ -259,6 +259,10 @@ func TestACostThatCannotBeKnownIsARange(t *testing.T) {
 		"no window":           {openAI + "gpt-6.2-sol,1000,1000000,0,0,default,unlabeled", "2", "", ""},
 		"an unknown window":   {openAI + "gpt-6.2-sol,1000,1000000,0,0,default,3h", "2", "$1.00 to $2.00", "background-3h"},
 		"free tokens":         {openAI + "gpt-6.2-sol,1000,1000000,0,0,incentivized-tier,", "0", "", ""},
+		"beside a model without a price": {
+			openAI + "gpt-6.2-sol,1000,1000000,0,0,default,3h\n1796083200,1796169600,own-model,1,9000,0,0,default,",
+			"2", "$1.00 or more", "own-model",
+		},
 		"a stated cost": {
 			cursorHeader + "2026-09-14,On-Demand,claude-4.5-sonnet,Yes,0,1000000,0,0,4\n", "4", "", "",
 		},

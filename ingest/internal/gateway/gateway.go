@@ -182,7 +182,8 @@ func (o Object) With(key string, value rawjson.Value) Object {
 // Times sets when a call started, began to answer and ended, from the members of these names.
 // Only a bad start is an error.
 func (f Fields) Times(call *llm.Call, start, firstByte, end string) (err error) {
-	if call.Start, err = format.Time(f[start]); err != nil {
+	call.Start, err = format.Time(f[start])
+	if err != nil {
 		return fmt.Errorf("%s: %w", start, err)
 	}
 	call.FirstByte, _ = format.Time(f[firstByte])

@@ -73,9 +73,11 @@ func read(env *format.Env, row rawjson.Value) error {
 			call.Conversation = session + properties.Get("Helicone-Session-Path") + "/" + call.Model
 		}
 	}
-	if exchange.Response, err = api.ReadResponse(gateway.Embedded(f["response_body"])); err != nil || !exchange.Response.HasUsage {
+	exchange.Response, err = api.ReadResponse(gateway.Embedded(f["response_body"]))
+	if err != nil || !exchange.Response.HasUsage {
 		exchange.Response = api.Response{HasUsage: true}
-		if exchange.Response.Usage, err = readColumns(f); err != nil {
+		exchange.Response.Usage, err = readColumns(f)
+		if err != nil {
 			return err
 		}
 	}
@@ -95,7 +97,8 @@ func readColumns(f gateway.Fields) (llm.Usage, error) {
 		CacheWrite: count("prompt_cache_write_tokens", llm.WriteCount),
 		Output:     count("completion_tokens", llm.OutputCount) + count("reasoning_tokens", 0),
 	}
-	if usage.Missing = counters.Missing; usage.CacheWrite > 0 {
+	usage.Missing = counters.Missing
+	if usage.CacheWrite > 0 {
 		usage.Missing |= llm.WriteLifetime
 	}
 	return usage, counters.Err

@@ -147,7 +147,8 @@ func readResponse(f, meta gateway.Fields) (api.Response, error) {
 		usage = rawjson.Value(joined)
 	}
 	logged := response.Bill
-	if response.Bill, err = api.ReadUsage(usage); err != nil {
+	response.Bill, err = api.ReadUsage(usage)
+	if err != nil {
 		return response, fmt.Errorf("token counts: %w", err)
 	}
 	response.HasUsage, response.Passes = true, cmp.Or(response.Passes, logged.Passes)

@@ -65,7 +65,8 @@ func readParts(ctx context.Context, env *format.Env, db *agentdb.DB) (map[string
 	err := db.Each(ctx, env, "SELECT message_id, data FROM part", func(row []rawjson.Value) error {
 		p := partsOf[string(row[0])]
 		s := rawjson.Scan(row[1])
-		if p.scanPart(env, &s); s.Err() != nil {
+		p.scanPart(env, &s)
+		if s.Err() != nil {
 			return fmt.Errorf("table part: %w", s.Err())
 		}
 		if len(p.results)+len(p.written) > 0 {

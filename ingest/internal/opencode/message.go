@@ -77,10 +77,12 @@ func (m *message) scan(env *format.Env, s *rawjson.Scanner) error {
 }
 
 func (m *message) readTimes(times rawjson.Value) (err error) {
-	if m.created, err = format.Time(times.Get("created")); err != nil {
+	m.created, err = format.Time(times.Get("created"))
+	if err != nil {
 		return fmt.Errorf("time.created: %w", err)
 	}
-	if m.completed, err = format.Time(times.Get("completed")); err != nil {
+	m.completed, err = format.Time(times.Get("completed"))
+	if err != nil {
 		return fmt.Errorf("time.completed: %w", err)
 	}
 	return nil

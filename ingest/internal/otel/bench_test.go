@@ -43,7 +43,8 @@ func BenchmarkTraces(b *testing.B) {
 					b.Fatal(err)
 				}
 			}
-			if reader.Flush(); len(result.Calls) != totals.Requests {
+			reader.Flush()
+			if len(result.Calls) != totals.Requests {
 				b.Fatalf("got %d calls, want %d", len(result.Calls), totals.Requests)
 			}
 		}

@@ -181,7 +181,8 @@ func (r *record) namesToolsOnly() bool {
 	named := false
 	for tool := range jsonOf(tools).Elements {
 		for key := range tool.Members {
-			if named = true; string(key) != "type" && string(key) != "name" {
+			named = true
+			if string(key) != "type" && string(key) != "name" {
 				return false
 			}
 		}

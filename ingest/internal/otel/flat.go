@@ -33,7 +33,8 @@ func (r *record) flatList(prefixes ...string) (items []flatItem, complete bool) 
 				all = append(all, flatField{key: key, value: value.AsString()})
 			}
 		}
-		if items, complete = all.list(prefix); len(items) > 0 {
+		items, complete = all.list(prefix)
+		if len(items) > 0 {
 			break
 		}
 	}
@@ -100,7 +101,8 @@ func (r *record) addFlatMessages(b *prompt.Builder) {
 			continue
 		}
 		pieces, whole := r.flatMessage(message)
-		if b.Add(llm.Messages, pieces...); !whole {
+		b.Add(llm.Messages, pieces...)
+		if !whole {
 			complete = false
 			break
 		}

@@ -68,7 +68,8 @@ func (r *Reader) geminiDetails(rec *record) error {
 	}
 	call := r.newCall(rec, llm.ID{Kind: llm.ResponseID, Value: rec.text(responseIDKeys...)}, geminiRecordID(rec, rec.text(inputKeys...)))
 	call.Fragment = true
-	if r.describePrompt(rec, call); call.Prompt != nil && !call.Prompt.Whole() {
+	r.describePrompt(rec, call)
+	if call.Prompt != nil && !call.Prompt.Whole() {
 		call.Capture = "Gemini CLI's logs leave out the tools, so a change to them cannot be shown."
 	}
 	r.env.Call(call)

@@ -48,7 +48,8 @@ func members(text string) rawjson.Value {
 		plain, rest, found := strings.Cut(text, "‹")
 		out = append(out, plain...)
 		var quoted string
-		if quoted, text, _ = strings.Cut(rest, "›"); found {
+		quoted, text, _ = strings.Cut(rest, "›")
+		if found {
 			out = appendString(out, quoted)
 		}
 	}

@@ -52,7 +52,8 @@ func (r *Reader) inputMeaning(rec *record, call *llm.Call, c counts) meaning {
 
 // hold keeps a doubted call back, since spans come in any order and the proof may be next.
 func (r *Reader) hold(d doubt) {
-	if r.doubts = append(r.doubts, d); len(r.doubts) >= maxDoubts {
+	r.doubts = append(r.doubts, d)
+	if len(r.doubts) >= maxDoubts {
 		r.settle()
 	}
 }

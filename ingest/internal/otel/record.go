@@ -79,7 +79,8 @@ func logRecord(from *origin, log plog.LogRecord) record {
 	}
 	// The attribute comes first, since Codex puts a place in its source code in the field.
 	rec.name = cmp.Or(rec.text("event.name"), log.EventName())
-	if rec.start = timeOf(log.Timestamp()); rec.start.IsZero() {
+	rec.start = timeOf(log.Timestamp())
+	if rec.start.IsZero() {
 		rec.start, _ = format.ParseTime(rec.text("event.timestamp")) // A bad one is as good as none.
 	}
 	if rec.start.IsZero() {
@@ -202,7 +203,8 @@ func (c *counter) count(keys ...string) count {
 	case pcommon.ValueTypeInt:
 		n = float64(value.Int())
 	case pcommon.ValueTypeDouble:
-		if n = value.Double(); math.IsNaN(n) { // JavaScript's word for a count that it does not have
+		n = value.Double()
+		if math.IsNaN(n) { // JavaScript's word for a count that it does not have
 			return count{}
 		}
 	case pcommon.ValueTypeStr:

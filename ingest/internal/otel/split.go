@@ -108,7 +108,8 @@ func appendPart(pieces []prompt.Piece, role string, part rawjson.Value) []prompt
 // which moves on every turn.
 func takeOptions(object rawjson.Value) (rest, options rawjson.Value) {
 	const name = "providerOptions"
-	if options = object.Get(name); options == nil {
+	options = object.Get(name)
+	if options == nil {
 		return object, nil
 	}
 	rest = append(make([]byte, 0, len(object)), '{')

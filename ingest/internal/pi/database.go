@@ -43,7 +43,8 @@ func readDatabase(ctx context.Context, env *format.Env, db *agentdb.DB) error {
 		}
 		event := row[1]
 		if len(row[2]) > 0 {
-			if event, err = unpacker.DecodeAll(row[2], nil); err != nil {
+			event, err = unpacker.DecodeAll(row[2], nil)
+			if err != nil {
 				return fmt.Errorf("event_zstd: %w", err)
 			}
 		}

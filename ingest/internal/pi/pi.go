@@ -161,7 +161,8 @@ func (d *decoder) Flush() { d.silence.Report(d.env, "pi or OpenClaw") }
 
 func (d *decoder) Decode(s *rawjson.Scanner) error {
 	var e entry
-	if e.scan(s); s.Err() != nil {
+	e.scan(s)
+	if s.Err() != nil {
 		return s.Err()
 	}
 	// The first version of the format has no ids, and no branches.

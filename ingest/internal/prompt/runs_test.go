@@ -35,7 +35,8 @@ func TestRunsChangeNoFingerprint(t *testing.T) {
 			}
 			var got, want llm.Call
 			quick.Finish(&got)
-			if plain.Finish(&want); !reflect.DeepEqual(got, want) {
+			plain.Finish(&want)
+			if !reflect.DeepEqual(got, want) {
 				t.Fatalf("after %d messages, got %+v, want %+v", len(history), got.Prompt, want.Prompt)
 			}
 		}

@@ -181,7 +181,8 @@ func (d *decoder) Decode(s *rawjson.Scanner) error {
 	var l line
 	rest := s.Rest()
 	start := s.Offset()
-	if l.scan(s, &d.request); s.Err() != nil {
+	l.scan(s, &d.request)
+	if s.Err() != nil {
 		return s.Err()
 	}
 	record := rawjson.Value(rest[:s.Offset()-start])
@@ -195,7 +196,8 @@ func (d *decoder) Decode(s *rawjson.Scanner) error {
 		return nil
 	}
 	var err error
-	if exchange.Response, err = l.readResponse(record); err != nil {
+	exchange.Response, err = l.readResponse(record)
+	if err != nil {
 		return err
 	}
 	exchange.Request = l.request

@@ -101,7 +101,8 @@ func (r *Row) numberedTime(column string) (time.Time, error) {
 	}
 	when, err := format.ParseTime(strings.ReplaceAll(undecorate(text), ",", ""))
 	if err != nil {
-		if when, err = format.ParseTime(text); err != nil {
+		when, err = format.ParseTime(text)
+		if err != nil {
 			return time.Time{}, errDate
 		}
 	}
@@ -111,7 +112,8 @@ func (r *Row) numberedTime(column string) (time.Time, error) {
 // arrange works out which of a date's three parts is which.
 func (r *Row) arrange(column, first, second, third string, dotted bool) (year, month, day int, err error) {
 	a, b := atoi(first), atoi(second)
-	if year = atoi(third); len(third) == 2 {
+	year = atoi(third)
+	if len(third) == 2 {
 		year += 2000
 	}
 	t := r.table
@@ -141,7 +143,8 @@ func (r *Row) arrange(column, first, second, third string, dotted bool) (year, m
 	if t.order != "" && t.order != order {
 		return 0, 0, 0, fmt.Errorf("that is not in the order %s, which --date-order or an earlier date has set", t.order)
 	}
-	if t.order = order; order == dayFirst {
+	t.order = order
+	if order == dayFirst {
 		return year, b, a, nil
 	}
 	return year, a, b, nil

@@ -56,7 +56,8 @@ func intern(known map[string]string, text string, respell func(string) string) s
 	name, ok := known[text]
 	if !ok {
 		text = strings.Clone(text)
-		if name = respell(text); len(known) < most {
+		name = respell(text)
+		if len(known) < most {
 			known[text] = name
 		}
 	}

@@ -97,7 +97,8 @@ func TestNoiseIsNoFallAndHidesNone(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		rates, weekendDip := make([]int, 30), random.IntN(20)
 		for d := range rates {
-			if rates[d] = min(100, 80+int(5*random.NormFloat64())); d%7 >= 5 {
+			rates[d] = min(100, 80+int(5*random.NormFloat64()))
+			if d%7 >= 5 {
 				rates[d] -= weekendDip
 			}
 		}

@@ -55,7 +55,8 @@ func (a *Analysis) ledger() ledger {
 		} else {
 			e.unpriced = tokensOf(b.Usage) > 0
 		}
-		if e.offBill = isOffBill(b.Bucket); b.Billed != nil {
+		e.offBill = isOffBill(b.Bucket)
+		if b.Billed != nil {
 			e.lines = 1
 			if part := partOf(&e.billed, classOf(b.Bucket)); part != nil {
 				*part = *b.Billed

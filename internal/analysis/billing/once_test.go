@@ -30,7 +30,8 @@ func row(name string, fromHour, hours int, input int64) llm.Bucket {
 // bill returns a line of a cost export for one day.
 func bill(name string, day int, class string, cents llm.USD) llm.Bucket {
 	b := row(name, 24*day, 24, 0)
-	if b.Usage, b.Billed = (llm.Usage{Missing: llm.AllCounts}), new(cents*llm.Dollar/100); class != "" {
+	b.Usage, b.Billed = (llm.Usage{Missing: llm.AllCounts}), new(cents*llm.Dollar/100)
+	if class != "" {
 		b.Item = llm.Class(class).Item()
 	}
 	return b
@@ -131,7 +132,8 @@ func exportOf(traffic []llm.Bucket, first, last int, random *rand.Rand) (export 
 		}
 		b.Source.Format, b.Start, b.End = format, b.Start.Truncate(grain), b.Start.Truncate(grain).Add(grain)
 		for i, name := range []*string{&b.Model, &b.Workspace, &b.APIKey} {
-			if *name += format; dropped>>i&1 == 1 {
+			*name += format
+			if dropped>>i&1 == 1 {
 				*name = ""
 			}
 		}

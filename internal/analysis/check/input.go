@@ -52,7 +52,8 @@ func Survey(paths []string, stdin io.Reader) (*Input, error) {
 			isLog, err = in.surveyFile(path, false)
 		case statErr == nil && info.Mode()&fs.ModeNamedPipe != 0 && len(paths) == 1:
 			// The shell's <(command) can be read only once, so it takes the place of standard input.
-			if in.Stdin, err = os.Open(path); err == nil {
+			in.Stdin, err = os.Open(path)
+			if err == nil {
 				isLog, err = in.surveyStdin()
 				path = "-"
 			}
@@ -113,7 +114,8 @@ func (in *Input) surveyFolder(root string) (isLog bool, err error) {
 		}
 		return nil
 	})
-	if isLog = others > 0 || len(in.lists) == lists && in.unfinished == nil; isLog {
+	isLog = others > 0 || len(in.lists) == lists && in.unfinished == nil
+	if isLog {
 		in.accounted += accounted
 	}
 	return isLog, err

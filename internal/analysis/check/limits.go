@@ -35,7 +35,8 @@ func (l *WasteLimit) Set(text string) error {
 	if !ok {
 		return errors.New("want dollars, such as 5 or 0.25, or a share of spend up to 100%, such as 10%")
 	}
-	if *l = (WasteLimit{number, unit}); unit == "" {
+	*l = (WasteLimit{number, unit})
+	if unit == "" {
 		l.unit = "$"
 	}
 	return nil

@@ -166,7 +166,8 @@ func differences(before, now *prefix) (changes, stale []string) {
 		case t.Schema == "":
 			record("definition changed", t.Name)
 		case t.Description != old.Description:
-			if record("description changed", t.Name); t.Schema != old.Schema {
+			record("description changed", t.Name)
+			if t.Schema != old.Schema {
 				record(schemaChanged, t.Name)
 			}
 		case t.Schema != old.Schema:

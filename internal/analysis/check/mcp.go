@@ -73,7 +73,8 @@ func (in *Input) readMCP(path string, data []byte) error {
 				return fmt.Errorf("%s: the server answered with an error in place of the next page", at)
 			}
 			if message.Get("tools").Kind() == rawjson.Array {
-				if pages++; !in.addPage(message, server, at) {
+				pages++
+				if !in.addPage(message, server, at) {
 					return fmt.Errorf("%s: a tool in the tools/list result has no name", at)
 				}
 			}
@@ -106,7 +107,8 @@ func (in *Input) addPage(result rawjson.Value, server string, at llm.Source) (na
 		}
 		list.loaded = append(list.loaded, t)
 	}
-	if in.unfinished = list; result.Get("nextCursor").Text() == "" {
+	in.unfinished = list
+	if result.Get("nextCursor").Text() == "" {
 		in.lists, in.unfinished = append(in.lists, list), nil
 	}
 	return true

@@ -32,7 +32,8 @@ func parseTool(name string, hash llm.Hash, definition rawjson.Value) *tool {
 	}
 	t := &tool{name: cmp.Or(name, definition.Get("name").Text()), hash: hash, seen: true, description: definition.Get("description").Text()}
 	for _, path := range [...][]string{{"input_schema"}, {"inputSchema", "json"}, {"inputSchema"}, {"parameters"}, {"parametersJsonSchema"}, {"parameters_json_schema"}} {
-		if t.schema = definition.Get(path...); t.schema.Present() {
+		t.schema = definition.Get(path...)
+		if t.schema.Present() {
 			return t
 		}
 	}

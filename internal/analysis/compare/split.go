@@ -75,7 +75,8 @@ func split(before, after *ledger, exports bool) []Part {
 		if math.Abs(next-cost) >= noise {
 			part.USD = llm.USD(math.Round(next - cost))
 		}
-		if cost = next; f != writeMix || part.USD != 0 {
+		cost = next
+		if f != writeMix || part.USD != 0 {
 			parts = append(parts, part)
 		}
 	}
@@ -107,7 +108,8 @@ func (b *blend) factors(exports bool) []factor {
 func settle(parts []Part, change llm.USD) {
 	largest := 0
 	for i, part := range parts {
-		if change -= part.USD; abs(part.USD) > abs(parts[largest].USD) {
+		change -= part.USD
+		if abs(part.USD) > abs(parts[largest].USD) {
 			largest = i
 		}
 	}

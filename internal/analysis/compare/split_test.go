@@ -81,7 +81,8 @@ func drawRequests(t *rapid.T) []request {
 		r := request{model: model, plainInput: rapid.Bool().Draw(t, "plain input"), longLived: rapid.Bool().Draw(t, "long-lived")}
 		for i := range rapid.IntRange(2, 6).Draw(t, "requests") {
 			r.read, r.fresh, r.output, r.lost = tokens.Draw(t, "read"), tokens.Draw(t, "fresh"), tokens.Draw(t, "output"), 0
-			if r.first = i == 0; !r.first && rapid.Bool().Draw(t, "misses") {
+			r.first = i == 0
+			if !r.first && rapid.Bool().Draw(t, "misses") {
 				r.lost, r.cause = tokens.Draw(t, "lost"), rapid.SampledFrom(testCauses).Draw(t, "cause")
 			}
 			drawn = append(drawn, r)

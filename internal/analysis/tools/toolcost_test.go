@@ -121,7 +121,8 @@ func TestAChangeCostsWhatItLoadsAgain(t *testing.T) {
 		tools := p.Tools(11, 300)
 		c := p.Open("c", simulate.App{Model: claude, System: p.Text(3000), Tools: tools[:10]})
 		c.Say(p.Text(20_000), simulate.Use(tools[0].Name, ""))
-		if p.Wait(pause); unlock {
+		p.Wait(pause)
+		if unlock {
 			c.Tools = tools
 		}
 		c.Result("Unlocked.")

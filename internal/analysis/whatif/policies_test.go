@@ -63,7 +63,8 @@ func faulty(clock, shuffle bool) *simulate.Provider {
 	system := p.Text(4000)
 	c := p.Open("c", simulate.App{Model: sonnet, Tools: p.Tools(5, 400)})
 	for i := range 6 {
-		if c.System = "It is 2026-09-14T09:00:00Z. " + system; clock {
+		c.System = "It is 2026-09-14T09:00:00Z. " + system
+		if clock {
 			c.System = fmt.Sprintf("It is 2026-09-14T09:0%d:00Z. %s", i, system)
 		}
 		if shuffle {
@@ -99,7 +100,8 @@ func TestAllToolsFromTheStart(t *testing.T) {
 	}
 	all := agent(func(c *simulate.Conversation, tools []simulate.Tool, _ int) { c.Tools = tools })
 	unlocking := agent(func(c *simulate.Conversation, tools []simulate.Tool, needed int) {
-		if c.Tools = tools; needed == 3 {
+		c.Tools = tools
+		if needed == 3 {
 			c.Tools = tools[:needed]
 		}
 	})

@@ -79,7 +79,8 @@ func TestRecordsInAnyOrderGiveTheTurnsOfAReport(t *testing.T) {
 		calls, reader := read(t, slices.Concat(lines...))
 		options, want := detect.Options{Texts: reader}, map[string]string{}
 		for _, turn := range detect.Analyse(calls, options) {
-			if want[turn.Call.Key] = describe(turn); turn.Verdict == detect.Miss {
+			want[turn.Call.Key] = describe(turn)
+			if turn.Verdict == detect.Miss {
 				misses++
 			}
 		}
@@ -93,8 +94,10 @@ func TestRecordsInAnyOrderGiveTheTurnsOfAReport(t *testing.T) {
 					delete(got, change.Before.Call.Key)
 					continue
 				}
-				if got[change.After.Call.Key] = describe(change.After); change.Before != nil {
-					if revisions++; change.After.Revision <= change.Before.Revision {
+				got[change.After.Call.Key] = describe(change.After)
+				if change.Before != nil {
+					revisions++
+					if change.After.Revision <= change.Before.Revision {
 						t.Errorf("seed %d: revision %d follows %d", seed, change.After.Revision, change.Before.Revision)
 					}
 				}
@@ -130,7 +133,8 @@ func TestForgettingKeepsTheLimitAndCountsNothingTwice(t *testing.T) {
 	engine.Add([]*llm.Call{counted("quiet0", "quiet", 0, 0, 9000)})
 	for n := range busy {
 		update := engine.Add([]*llm.Call{busyCall(n)})
-		if turns, forgotten = turns+len(update.Turns), forgotten+len(update.Forgotten); engine.Len() > limit {
+		turns, forgotten = turns+len(update.Turns), forgotten+len(update.Forgotten)
+		if engine.Len() > limit {
 			t.Fatalf("%d calls are held", engine.Len())
 		}
 	}

@@ -50,7 +50,8 @@ func (p *Playback) Run(ctx context.Context, handle Handler) error {
 				return err
 			}
 		}
-		if rest = rest[due:]; len(rest) == 0 {
+		rest = rest[due:]
+		if len(rest) == 0 {
 			return nil
 		}
 		select {

@@ -36,7 +36,8 @@ func TestASenderIsToldToRetryWhileTheHandlerIsStuck(t *testing.T) {
 	go func() {
 		ended <- sources.Run(ctx, OneAtATime(func(_ context.Context, batch *ingest.Batch, loading bool) error {
 			for _, call := range batch.Calls {
-				if seen = append(seen, call.Source.Format); loading {
+				seen = append(seen, call.Source.Format)
+				if loading {
 					close(stuck)
 					<-free
 				}
@@ -53,7 +54,8 @@ func TestASenderIsToldToRetryWhileTheHandlerIsStuck(t *testing.T) {
 	<-loaded
 	taken := post()
 	stop()
-	if check(t, <-ended); refused != http.StatusServiceUnavailable || taken != http.StatusOK || !slices.Equal(seen, []string{"requests", "otlp"}) {
+	check(t, <-ended)
+	if refused != http.StatusServiceUnavailable || taken != http.StatusOK || !slices.Equal(seen, []string{"requests", "otlp"}) {
 		t.Errorf("got the answers %d and %d, and calls from %q", refused, taken, seen)
 	}
 }

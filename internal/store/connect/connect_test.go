@@ -103,7 +103,8 @@ func TestTheManualHasEveryColumnOfTheViews(t *testing.T) {
 	}
 	for i, view := range views {
 		_, section, _ := strings.Cut(string(manual), "### `"+view+"`")
-		if section, _, _ = strings.Cut(section, "###"); !strings.Contains(section, "`"+columns[i]+"`") {
+		section, _, _ = strings.Cut(section, "###")
+		if !strings.Contains(section, "`"+columns[i]+"`") {
 			t.Errorf("docs/store.md lacks %s.%s", view, columns[i])
 		}
 	}

@@ -220,7 +220,8 @@ func TestReanalysisNeedsNoLogs(t *testing.T) {
 			changed int
 		}{{0, 0}, {1e6, 3}} {
 			got, err := writer.New(db, writer.Options{Detect: detect.Options{MinLoss: step.minLoss}}).Reanalyse(t.Context(), func(int, int) {})
-			if check(t, err); got.Calls != 4 || got.Changed != step.changed {
+			check(t, err)
+			if got.Calls != 4 || got.Changed != step.changed {
 				t.Fatalf("with a least loss of %d: %+v", step.minLoss, got)
 			}
 			wantReport(t, db, judged(calls, detect.Options{Texts: reader, MinLoss: step.minLoss}))
@@ -242,7 +243,8 @@ func TestRetentionLeavesVerdicts(t *testing.T) {
 		_, err := keeper.Write(t.Context(), &ingest.Batch{Calls: calls, Buckets: []llm.Bucket{day(midnight.AddDate(0, 0, -1)), day(midnight)}})
 		check(t, err)
 		expiry, err := keeper.Expire(t.Context(), midnight)
-		if check(t, err); expiry.Calls != 2 {
+		check(t, err)
+		if expiry.Calls != 2 {
 			t.Errorf("deleted %d calls, want 2", expiry.Calls)
 		}
 		_, err = keeper.Reanalyse(t.Context(), func(int, int) {})
@@ -268,7 +270,8 @@ func TestALaterExportSupersedes(t *testing.T) {
 			{[]llm.Bucket{row(1, 50)}, writer.Counts{writer.Known: 1}},
 		} {
 			result, err := writer.New(db, writer.Options{}).Write(t.Context(), &ingest.Batch{Buckets: step.rows})
-			if check(t, err); result.Buckets != step.want {
+			check(t, err)
+			if result.Buckets != step.want {
 				t.Fatalf("got %v, want %v", result.Buckets, step.want)
 			}
 		}

@@ -52,7 +52,8 @@ func TestEqualLinesAreOneCallOnlyInACopy(t *testing.T) {
 				check(t, os.WriteFile(filepath.Join(whole, fmt.Sprint(i, ".jsonl")), idlessLog(letters, test.timestamp), 0o600))
 			}
 			batch, err := ingest.NewReader(ingest.Options{}).Read(t.Context(), whole)
-			if check(t, err); len(batch.Calls) != test.calls || (len(batch.Notes) > 0) != test.warns {
+			check(t, err)
+			if len(batch.Calls) != test.calls || (len(batch.Notes) > 0) != test.warns {
 				t.Errorf("the files hold %d calls, want %d; the notes are %q", len(batch.Calls), test.calls, batch.Notes)
 			}
 

@@ -47,7 +47,8 @@ func traffic(t *rapid.T) []byte {
 func asSourcesGiveThem(t *rapid.T, calls []*llm.Call) (records []*llm.Call) {
 	clock := rapid.SampledFrom([]time.Duration{0, 0, time.Minute, -1}).Draw(t, "clock")
 	for i, call := range calls {
-		if call.Start = call.Start.Truncate(clock); clock < 0 {
+		call.Start = call.Start.Truncate(clock)
+		if clock < 0 {
 			call.Start = time.Time{}
 		}
 		other := *call

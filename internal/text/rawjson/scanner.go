@@ -138,7 +138,8 @@ func (s *Scanner) open(opening, closing byte) bool {
 		s.skip()
 		return false
 	}
-	if s.depth++; s.depth > MaxDepth {
+	s.depth++
+	if s.depth > MaxDepth {
 		s.err, s.pos = ErrTooDeep, len(s.data)
 		return false
 	}

@@ -30,7 +30,8 @@ func unescape(content []byte) ([]byte, bool) {
 		}
 		if utf16.IsSurrogate(c) {
 			low, after, _ := codeUnit(rest)
-			if c = utf16.DecodeRune(c, low); c != utf8.RuneError {
+			c = utf16.DecodeRune(c, low)
+			if c != utf8.RuneError {
 				rest = after
 			}
 		}

@@ -92,7 +92,8 @@ func (v Value) Get(path ...string) Value {
 	for _, want := range path {
 		found := false
 		for key := range s.Members {
-			if found = string(key) == want; found {
+			found = string(key) == want
+			if found {
 				break
 			}
 		}

@@ -59,7 +59,8 @@ func FuzzHunksRebuildTheNewerText(f *testing.F) {
 			rebuilt += older[done:h.OldStart] + newer[h.NewStart:h.NewEnd]
 			done = h.OldEnd
 		}
-		if rebuilt += older[done:]; rebuilt != newer {
+		rebuilt += older[done:]
+		if rebuilt != newer {
 			t.Errorf("rebuilt %q", rebuilt)
 		}
 	})

@@ -94,12 +94,12 @@ func draw(svg *strings.Builder, screen *cellbuf.Buffer, p palette) {
 					b.bottom-b.top)
 			} else if path, ok := strokes[cell.Rune]; ok {
 				shapes[fmt.Sprintf(`fill="none" stroke=%q`, ink)] += fmt.Sprintf("M%d %d%s", x, y, path)
-			} else if content = strings.TrimSpace(content); content != "" {
+			} else if text := strings.TrimSpace(content); text != "" {
 				if cell.Style.Attrs&cellbuf.BoldAttr != 0 {
 					attributes += ` font-weight="bold"`
 				}
 				words[attributes] += fmt.Sprintf(`<text x="%d" y="%d" textLength="%d">%s</text>`, x, y+baseline,
-					cells*cellWidth, html.EscapeString(content))
+					cells*cellWidth, html.EscapeString(text))
 			}
 		}
 	}

@@ -59,7 +59,8 @@ func (f *File) Next() (Export, error) {
 		return Export{}, err
 	}
 	if bytes.HasPrefix(record, zstdMagic) {
-		if record, err = f.unpack(record); err != nil {
+		record, err = f.unpack(record)
+		if err != nil {
 			return Export{}, RecordError{err}
 		}
 	}
@@ -116,7 +117,8 @@ func (f *File) header() (int64, error) {
 		length, size = uint64(binary.BigEndian.Uint32(head)), frameHeaderBytes
 	} else if !f.framed && head[0] == resourceTag {
 		var n int
-		if length, n = binary.Uvarint(head[1:]); n > 0 && length <= math.MaxInt32 {
+		length, n = binary.Uvarint(head[1:])
+		if n > 0 && length <= math.MaxInt32 {
 			size = 1 + n
 			f.record.Write(head[:size])
 		}

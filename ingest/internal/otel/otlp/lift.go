@@ -42,7 +42,8 @@ func (r *JSONRequest) Scan(s *rawjson.Scanner) {
 	start := s.Offset()
 	end := start + len(r.pending)
 	for key := range s.Members {
-		if r.Empty = false; r.Signal == NoSignal {
+		r.Empty = false
+		if r.Signal == NoSignal {
 			r.Signal = signalOf(key)
 		}
 		r.walk(s)

@@ -96,7 +96,8 @@ func (m message) count(content []byte, depth int) (n int) {
 			if f.number != child.number || f.kind != protowire.BytesType {
 				continue
 			}
-			if n += child.holds.count(f.content, depth+1); child.repeated {
+			n += child.holds.count(f.content, depth+1)
+			if child.repeated {
 				n++
 			}
 		}

@@ -82,7 +82,8 @@ func fields(message []byte) iter.Seq[field] {
 			message = message[n:]
 			if kind == protowire.BytesType {
 				var length uint64
-				if length, n = protowire.ConsumeVarint(message); n >= 0 {
+				length, n = protowire.ConsumeVarint(message)
+				if n >= 0 {
 					f.content = message[n:][:min(length, uint64(len(message)-n))]
 					n += len(f.content)
 				}

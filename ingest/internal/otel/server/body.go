@@ -97,7 +97,8 @@ type meteredReader struct {
 
 func (r *meteredReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	if r.count += int64(n); r.count > r.limit {
+	r.count += int64(n)
+	if r.count > r.limit {
 		return 0, tooLarge(r.limit)
 	}
 	if !r.lease.take(int64(n)) {

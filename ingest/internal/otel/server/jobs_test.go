@@ -37,7 +37,8 @@ func withPatientServer(t *testing.T, takes time.Duration, test func(*testing.T, 
 		}
 		config.Handle = func(context.Context, Request) (Rejection, error) {
 			p.handled.Add(1)
-			if time.Sleep(takes); p.failing.Load() {
+			time.Sleep(takes)
+			if p.failing.Load() {
 				return Rejection{}, errors.New("no room on the disk")
 			}
 			return Rejection{}, nil
@@ -103,7 +104,8 @@ func TestRequestsTakeTurnsByTheirItemsAndALargeOneIsNotPassed(t *testing.T) {
 			synctest.Wait()
 		}
 		for second, want := range []int64{2, 3, 4} {
-			if synctest.Wait(); p.handled.Load() != want {
+			synctest.Wait()
+			if p.handled.Load() != want {
 				t.Errorf("after %d s, %d were begun, want %d", second, p.handled.Load(), want)
 			}
 			time.Sleep(time.Second)

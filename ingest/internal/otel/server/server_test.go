@@ -281,7 +281,8 @@ func FuzzRequests(f *testing.F) {
 					r.ProtoMajor, r.URL.Path = 2, "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
 				}
 				w := httptest.NewRecorder()
-				if s.ServeHTTP(w, r); w.Code >= http.StatusInternalServerError {
+				s.ServeHTTP(w, r)
+				if w.Code >= http.StatusInternalServerError {
 					t.Errorf("bad data got the retryable status %d", w.Code)
 				}
 			}

@@ -41,10 +41,12 @@ func (s *suite) run(names []string) (err error) {
 	if s.runs < 1 || s.percent < 1 {
 		return errors.New("-runs and -percent must be at least 1")
 	}
-	if s.bin, err = filepath.Abs(s.bin); err != nil {
+	s.bin, err = filepath.Abs(s.bin)
+	if err != nil {
 		return err
 	}
-	if s.scratch, err = os.MkdirTemp("", "cachescope-bench-"); err != nil {
+	s.scratch, err = os.MkdirTemp("", "cachescope-bench-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(s.scratch)
