@@ -8,6 +8,7 @@ import (
 	"github.com/cachescope/cachescope/internal/analysis"
 	"github.com/cachescope/cachescope/internal/analysis/limits"
 	"github.com/cachescope/cachescope/internal/analysis/report"
+	"github.com/cachescope/cachescope/internal/tally"
 	results "github.com/cachescope/cachescope/internal/view"
 	"github.com/cachescope/cachescope/llm"
 )
@@ -48,19 +49,38 @@ const (
 // A builder makes snapshots. It remembers the sums of all but the latest turns.
 type builder struct {
 	selection selection
-	// settled sums the selected part of covered.
-	covered history
-	settled *sums
-	leftOut int
-	// recent sums the selected part of recentTurns, which follow those that are covered.
-	recentTurns []*detect.Turn
-	recent      *sums
+	// settled includes the selected part of archive. The turns of recent follow those of settled.
+	archive         []*tally.Tally
+	settled, recent prefix
+	leftOut         int
+}
+
+// A prefix is the first turns of a list, with the sums of those that are selected.
+type prefix struct {
+	turns []*detect.Turn
+	sums  *sums
+}
+
+// begins reports whether the prefix has been summed, and a list still begins with its turns.
+func (p *prefix) begins(turns []*detect.Turn) bool {
+	return p.sums != nil && slices.Equal(p.turns, first(len(p.turns), turns))
+}
+
+// extend returns the turns of a list that follow the prefix, which must begin it. Once they are more than
+// twice the margin, it takes in all but that many.
+func (p *prefix) extend(turns []*detect.Turn, chosen selection, margin int) (rest []*detect.Turn) {
+	end := len(p.turns)
+	if len(turns)-end > 2*margin {
+		more := turns[end : len(turns)-margin]
+		p.sums, end = p.sums.plus(sum(chosen.apply(more))), end+len(more)
+	}
+	p.turns = turns[:end]
+	return turns[end:]
 }
 
 func (b *builder) build(h history, q query) *snapshot {
-	b.settle(h, q.selection)
-	latest := b.sumUnsettled(h.turns[len(b.covered.turns):])
-	s := &snapshot{query: q, known: len(h.turns), leftOut: b.leftOut, sums: b.settled.plus(latest)}
+	s := &snapshot{query: q, known: len(h.turns), sums: b.sum(h, q.selection)}
+	s.leftOut = b.leftOut
 	s.listed = h.turns
 	for _, archived := range h.archive {
 		s.known += archived.Totals.Requests
@@ -87,41 +107,33 @@ func (b *builder) build(h history, q query) *snapshot {
 	return s
 }
 
-// settle makes the remembered sums cover the archive and a beginning of the turns.
-func (b *builder) settle(h history, chosen selection) {
-	if b.settled == nil || chosen != b.selection || !slices.Equal(b.covered.archive, h.archive) ||
-		!slices.Equal(b.covered.turns, first(len(b.covered.turns), h.turns)) {
-		*b = builder{selection: chosen, covered: history{archive: h.archive}, settled: sum(nil)}
-		for _, archived := range h.archive {
-			switch totals := &archived.Totals; {
-			case totals.Last.Before(chosen.since):
-			case chosen.words != "" || totals.First.Before(chosen.since):
-				b.leftOut += totals.Requests
-			default:
-				b.settled.tally.Merge(archived)
-			}
-		}
-		// Every snapshot copies the findings' sets of conversations. This makes those small, and keeps all names.
-		b.settled.tally.Trim(math.MaxInt)
+// sum returns the sums of the selected part of a history.
+func (b *builder) sum(h history, chosen selection) *sums {
+	if chosen != b.selection || !slices.Equal(b.archive, h.archive) || !b.settled.begins(h.turns) {
+		b.restart(h.archive, chosen)
 	}
-	end := len(b.covered.turns)
-	if len(h.turns)-end > 2*unsettled {
-		more := h.turns[end : len(h.turns)-unsettled]
-		b.settled, end = b.settled.plus(sum(chosen.apply(more))), end+len(more)
+	rest := b.settled.extend(h.turns, chosen, unsettled)
+	if !b.recent.begins(rest) {
+		b.recent = prefix{sums: sum(nil)}
 	}
-	b.covered.turns = h.turns[:end]
+	rest = b.recent.extend(rest, chosen, fresh)
+	return b.settled.sums.plus(b.recent.sums.plus(sum(chosen.apply(rest))))
 }
 
-// sumUnsettled sums the selected part of the turns that follow the covered ones.
-func (b *builder) sumUnsettled(turns []*detect.Turn) *sums {
-	if b.recent == nil || !slices.Equal(b.recentTurns, first(len(b.recentTurns), turns)) {
-		b.recentTurns, b.recent = nil, sum(nil)
+// restart makes the remembered sums those of an archive alone.
+func (b *builder) restart(archive []*tally.Tally, chosen selection) {
+	*b = builder{selection: chosen, archive: archive, settled: prefix{sums: sum(nil)}}
+	for _, archived := range archive {
+		switch totals := &archived.Totals; {
+		case totals.Last.Before(chosen.since):
+		case chosen.words != "" || totals.First.Before(chosen.since):
+			b.leftOut += totals.Requests
+		default:
+			b.settled.sums.tally.Merge(archived)
+		}
 	}
-	if end := len(turns) - fresh; end-len(b.recentTurns) > fresh {
-		b.recent = b.recent.plus(sum(b.selection.apply(turns[len(b.recentTurns):end])))
-		b.recentTurns = slices.Clone(turns[:end]) // A part of the history would keep all of it alive.
-	}
-	return b.recent.plus(sum(b.selection.apply(turns[len(b.recentTurns):])))
+	// Every snapshot copies the findings' sets of conversations. This makes those small, and keeps all names.
+	b.settled.sums.tally.Trim(math.MaxInt)
 }
 
 // turnOf returns the listed turn of a call, or nil.

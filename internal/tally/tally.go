@@ -105,7 +105,7 @@ const condenseEvery = 100_000
 // AddNext is Add for turns that come in order of time, as a scan's shown ones do. The tally then does
 // not grow with the minutes that they span. It reports whether it keeps the turn as an example.
 func (t *Tally) AddNext(turn *detect.Turn) (kept bool) {
-	kept = t.add(turn, replay.LifetimeShare(turn))
+	kept = t.AddStored(turn, replay.LifetimeShare(turn))
 	if t.Totals.Requests%condenseEvery == 0 {
 		// A finding that does not hold yet may come to, and then needs its cuts.
 		t.Clean.Condense(1, t.cutsOf(func(*finding) bool { return true }))
@@ -119,10 +119,9 @@ func (t *Tally) AddWithoutFindings(turn *detect.Turn) {
 	t.AddSum(&key, &totals)
 }
 
-// AddStored adds a turn with the lifetime sums that were stored beside it: see [Of].
-func (t *Tally) AddStored(turn *detect.Turn, lifetime replay.LifetimeSums) { t.add(turn, lifetime) }
-
-func (t *Tally) add(turn *detect.Turn, lifetime replay.LifetimeSums) (kept bool) {
+// AddStored adds a turn with the lifetime sums that were stored beside it: see [Of]. It reports whether
+// it keeps the turn as an example.
+func (t *Tally) AddStored(turn *detect.Turn, lifetime replay.LifetimeSums) (kept bool) {
 	key, totals := KeyOf(turn), Of(turn, lifetime)
 	t.AddSum(&key, &totals)
 	t.Workloads.Add(&key, &totals)

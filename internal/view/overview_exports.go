@@ -59,8 +59,9 @@ func (o overviewView) billedSection() []Block {
 	if len(o.By) > 0 {
 		add(o.Exports.By(o.By...), overview.MostRows)
 	} else {
-		for _, dimension := range [...]string{"workspace", "key", "user", "model"} {
-			if breakdown := o.Exports.By(dimension); len(breakdown.Groups) > 1 {
+		usual := [][]string{{"workspace"}, {"key"}, {"user"}, {"model"}}
+		for _, breakdown := range o.Exports.Breakdowns(usual...) {
+			if len(breakdown.Groups) > 1 {
 				add(breakdown, usualRows)
 			}
 		}

@@ -114,7 +114,7 @@ func (in *Input) surveyFolder(root string) (isLog bool, err error) {
 		}
 		return nil
 	})
-	isLog = others > 0 || len(in.lists) == lists && in.unfinished == nil
+	isLog = others > 0 || (len(in.lists) == lists && in.unfinished == nil)
 	if isLog {
 		in.accounted += accounted
 	}

@@ -35,7 +35,7 @@ func (l *WasteLimit) Set(text string) error {
 	if !ok {
 		return errors.New("want dollars, such as 5 or 0.25, or a share of spend up to 100%, such as 10%")
 	}
-	*l = (WasteLimit{number, unit})
+	*l = WasteLimit{number, unit}
 	if unit == "" {
 		l.unit = "$"
 	}

@@ -129,7 +129,7 @@ func shareColumn[T comparable](name, kind string, value func(*store.CallRow, *st
 	return column
 }
 
-// isNeeded reports whether an insert of some rows must name the column. Most sources leave half of them empty.
+// isNeeded reports whether an insert of some rows must name the column.
 func (c *callColumn) isNeeded(rows []store.CallRow) bool {
 	for i := range rows {
 		if c.filled == nil || c.filled(&rows[i]) {
